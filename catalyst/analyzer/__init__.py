@@ -1,0 +1,1 @@
+"""Unresolved plans to resolved and checked ones, in one bottom-up pass."""

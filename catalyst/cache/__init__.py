@@ -1,0 +1,1 @@
+"""Which plans are cached, and their substitution into queries."""

@@ -1,0 +1,1 @@
+"""Names and what they stand for: databases, tables, views and functions."""

@@ -1,0 +1,1 @@
+"""What each statement other than a query does."""

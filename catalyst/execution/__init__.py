@@ -1,0 +1,1 @@
+"""Physical operators, and the scheduler that runs them on all cores."""

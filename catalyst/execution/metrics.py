@@ -1,0 +1,68 @@
+"""Rows, time and counters for each operator of a run, as EXPLAIN ANALYZE shows them."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from columnar import Batch
+
+
+class Metrics:
+    """An operator's time is the CPU time of its own work, on all threads, without that of its inputs.
+
+    Columns are decoded and gathered late, so that work counts for the first operator that reads them.
+    """
+
+    def __init__(self, detailed: bool = False) -> None:
+        self.detailed = detailed
+        """Whether rows and time are measured. Counters always are."""
+        self._seconds: defaultdict[int, float] = defaultdict(float)
+        self._counters: defaultdict[int, Counter[str]] = defaultdict(Counter)
+        self._inner = threading.local()
+        self._lock = threading.Lock()
+
+    def add(self, operator: Any, counter: str, amount: int) -> None:
+        with self._lock:
+            self._counters[operator.number][counter] += amount
+
+    def counters(self, operator: Any) -> dict[str, int]:
+        with self._lock:
+            return dict(self._counters.get(operator.number, {}))
+
+    def seconds(self, operator: Any) -> float:
+        return self._seconds.get(operator.number, 0.0)
+
+    @contextlib.contextmanager
+    def timing(self, operator: Any) -> Iterator[None]:
+        around, self._inner.seconds = getattr(self._inner, "seconds", 0.0), 0.0
+        started = time.thread_time()
+        try:
+            yield
+        finally:
+            elapsed = time.thread_time() - started
+            with self._lock:
+                self._seconds[operator.number] += elapsed - self._inner.seconds
+            self._inner.seconds = around + elapsed
+
+    def measured(self, operator: Any, read: Callable[[], Iterable[Batch]]) -> Iterator[Batch]:
+        batches = None
+        while True:
+            with self.timing(operator):
+                batches = iter(read()) if batches is None else batches
+                batch = next(batches, None)
+            if batch is None:
+                return
+            self.add(operator, "rows", batch.length)
+            yield batch
+
+    def annotation(self, operator: Any) -> str:
+        if getattr(operator, "number", None) not in self._seconds:
+            return ""
+        counters = {"rows": 0} | self.counters(operator)
+        shown = ", ".join(f"{name}={count}" for name, count in counters.items())
+        return f" ({shown}, time={self.seconds(operator) * 1e3:.1f} ms)"

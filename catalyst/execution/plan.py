@@ -1,0 +1,102 @@
+"""The roles of physical operators, and the state of one run of a plan.
+
+An operator only describes work, so many runs and threads can share it. Batches are keyed by attribute id.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from catalyst.control import QueryControl
+from catalyst.execution.metrics import Metrics
+from catalyst.execution.runtime_filters import RuntimeFilter
+from catalyst.execution.scheduler import Stream, ThreadPool, in_order
+from catalyst.expressions.base import Attribute
+from catalyst.expressions.plan import QueryPlan
+from catalyst.settings import THREADS, Settings
+from catalyst.sources.base import Snapshots
+from catalyst.trees.node import UnaryNode
+from columnar import Batch, Vector
+from columnar.lazy import lazy
+from columnar.memory import Reservation
+
+T = TypeVar("T")
+Filters = tuple[RuntimeFilter, ...]
+
+
+class PhysicalPlan(QueryPlan["PhysicalPlan"]):
+    number: int = field(default=0, compare=False, kw_only=True)
+    """Tells this operator's metrics from the others'. Set when the plan is prepared."""
+
+    def open(self, run: Run, filters: Filters) -> Stream[Batch]:
+        """Do what must come first, such as building a hash table, and return the morsels of the output.
+
+        Rows that fail `filters` are of no use to the joins above, so they may be dropped, or not.
+        A batch has rows, and the columns of `output`. Call this through `Run.open`.
+        """
+        raise NotImplementedError
+
+
+PhysicalPlan.family = PhysicalPlan
+
+
+class Step(UnaryNode, PhysicalPlan):
+    """Maps each batch to batches, on whichever thread made it."""
+
+    @lazy
+    def output(self) -> tuple[Attribute, ...]:
+        return self.children[0].output
+
+    def apply(self, batch: Batch) -> Iterable[Batch]:
+        raise NotImplementedError
+
+    def open(self, run: Run, filters: Filters) -> Stream[Batch]:
+        return run.open(self.children[0], filters).flat_map(self.apply)
+
+
+def empty_batch(columns: Sequence[Attribute]) -> Batch:
+    return Batch({column.id: Vector.from_list(column.type, []) for column in columns}, 0)
+
+
+@dataclass
+class Run:
+    """What the operators of one statement share while it runs."""
+
+    settings: Settings
+    control: QueryControl
+    snapshots: Snapshots
+    pool: ThreadPool
+    memory: Reservation
+    metrics: Metrics
+    shared: dict[Any, Any] = field(default_factory=dict)
+    """Results that several operators read: of CTEs, scalar subqueries and a recursion's last round."""
+
+    @property
+    def threads(self) -> int:
+        return self.settings[THREADS]
+
+    def open(self, plan: PhysicalPlan, filters: Filters = ()) -> Stream[Batch]:
+        self.control.check()
+        filters = tuple(wanted for wanted in filters if wanted.column.id in plan.id_set)
+        if not self.metrics.detailed:
+            return plan.open(self, filters)
+        with self.metrics.timing(plan):
+            stream = plan.open(self, filters)
+        return Stream(stream.count, lambda morsel: self.metrics.measured(plan, lambda: stream.read(morsel)))
+
+    def iterate(self, stream: Stream[T]) -> Iterator[T]:
+        """The stream's items in order, made in parallel."""
+        return in_order(stream, self.pool, self.threads, self.control)
+
+    def hold(self, batch: Batch) -> Batch:
+        """Count a batch that an operator keeps against the memory limit, until the run ends."""
+        self.memory.grow(batch.nbytes)
+        return batch
+
+    def collect(self, plan: PhysicalPlan, filters: Filters = ()) -> Batch:
+        """All the rows of `plan`, in order, as one batch."""
+        stream = self.open(plan, filters).map(lambda batch: self.hold(batch.loaded(plan.ids)))
+        batches = list(self.iterate(stream))
+        return Batch.concat(batches) if batches else empty_batch(plan.output)

@@ -1,0 +1,232 @@
+"""Which casts the analyzer may insert by itself, in ANSI mode and outside it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from catalyst.errors import DataTypeMismatch
+from catalyst.expressions.base import Expression, Literal
+from catalyst.expressions.casts import cast
+from catalyst.settings import Settings
+from columnar import types as t
+from columnar.types import DataType
+
+_NUMERIC_ORDER = (t.TINYINT, t.SMALLINT, t.INT, t.BIGINT, t.FLOAT, t.DOUBLE)
+_DATETIME_ORDER = (t.DATE, t.TIMESTAMP_NTZ, t.TIMESTAMP)
+_NESTED = (t.ArrayType, t.MapType, t.StructType)
+
+# What a string or a NULL becomes when a parameter takes a whole class of types.
+_DEFAULTS: dict[type[DataType], DataType] = {
+    t.NumericType: t.DOUBLE,
+    t.FloatingType: t.DOUBLE,
+    t.IntegralType: t.INT,
+    t.DecimalType: t.DecimalType(38, 18),
+    t.StringType: t.STRING,
+    t.DatetimeType: t.TIMESTAMP,
+    t.YearMonthIntervalType: t.YEAR_MONTH,
+    t.DayTimeIntervalType: t.DAY_TIME,
+}
+
+Wanted = DataType | type[DataType]
+
+
+def as_decimal(type: DataType) -> t.DecimalType:
+    """The decimal type that Spark takes a numeric type for."""
+    if isinstance(type, t.IntegralType):
+        return t.DecimalType(type.digits, 0)
+    return (
+        type
+        if isinstance(type, t.DecimalType)
+        else t.DecimalType(*((14, 7) if type == t.FLOAT else (30, 15)))
+    )
+
+
+def wider_decimal(left: t.DecimalType, right: t.DecimalType) -> t.DecimalType:
+    """Holds both; beyond 38 digits it gives up digits of the fraction."""
+    scale = max(left.scale, right.scale)
+    whole = max(left.precision - left.scale, right.precision - right.scale)
+    scale = min(scale, t.MAX_PRECISION - whole)
+    return t.DecimalType(whole + scale, scale)
+
+
+def wider_type(left: DataType, right: DataType, settings: Settings, strings: bool = True) -> DataType | None:
+    """The type in which values of both can meet, if any. `strings` lets a string meet other types."""
+    if isinstance(left, t.SizedStringType) or isinstance(right, t.SizedStringType):
+        return wider_type(plain(left), plain(right), settings, strings)
+    if left == right or right == t.VOID:
+        return left
+    if left == t.VOID:
+        return right
+    match left, right:
+        case t.NumericType(), t.NumericType():
+            return _wider_number(left, right, settings.ansi)
+        case t.DatetimeType(), t.DatetimeType():
+            return max(left, right, key=_DATETIME_ORDER.index)
+        case t.AnsiIntervalType(), t.AnsiIntervalType() if left.__class__ is right.__class__:
+            start = min(left.start, right.start, key=left.units.index)
+            return left.__class__(start, max(left.end, right.end, key=left.units.index))
+        case t.StringType(), t.StringType():
+            return left if right == t.STRING else right
+        case t.StringType(), _:
+            return _string_beside(left, right, settings.ansi) if strings else None
+        case _, t.StringType():
+            return _string_beside(right, left, settings.ansi) if strings else None
+    return _wider_nested(left, right, settings, lambda a, b: wider_type(a, b, settings, strings))
+
+
+def _wider_number(left: DataType, right: DataType, ansi: bool) -> DataType:
+    if isinstance(left, t.DecimalType) or isinstance(right, t.DecimalType):
+        if isinstance(left, t.FloatingType) or isinstance(right, t.FloatingType):
+            return t.DOUBLE
+        return wider_decimal(as_decimal(left), as_decimal(right))
+    wider = max(left, right, key=_NUMERIC_ORDER.index)
+    return t.DOUBLE if ansi and wider == t.FLOAT else wider
+
+
+def _string_beside(string: DataType, other: DataType, ansi: bool) -> DataType | None:
+    if isinstance(other, (*_NESTED, t.CalendarIntervalType)):
+        return None
+    if not ansi:
+        return None if other in (t.BINARY, t.BOOLEAN) else string
+    if isinstance(other, t.NumericType):
+        return t.BIGINT if isinstance(other, t.IntegralType) else t.DOUBLE
+    return None if isinstance(other, t.AnsiIntervalType) else other
+
+
+def _wider_nested(
+    left: DataType,
+    right: DataType,
+    settings: Settings,
+    wider: Callable[[DataType, DataType], DataType | None],
+) -> DataType | None:
+    match left, right:
+        case t.ArrayType(), t.ArrayType():
+            element = wider(left.element, right.element)
+            return element and t.ArrayType(element)
+        case t.MapType(), t.MapType():
+            key, value = wider(left.key, right.key), wider(left.value, right.value)
+            return key and value and t.MapType(key, value)
+        case t.StructType(), t.StructType() if len(left.fields) == len(right.fields):
+            fields = []
+            for a, b in zip(left.fields, right.fields):
+                same_name = a.name == b.name if settings.case_sensitive else a.name.lower() == b.name.lower()
+                if not same_name or (type := wider(a.type, b.type)) is None:
+                    return None
+                fields.append(t.StructField(a.name, type))
+            return t.StructType(tuple(fields))
+    return None
+
+
+def plain(type: DataType) -> DataType:
+    """With CHAR and VARCHAR as STRING, at any depth."""
+    match type:
+        case t.SizedStringType():
+            return t.StringType(type.collation)
+        case t.ArrayType():
+            return t.ArrayType(plain(type.element))
+        case t.MapType():
+            return t.MapType(plain(type.key), plain(type.value))
+        case t.StructType():
+            return t.StructType(tuple(t.StructField(f.name, plain(f.type), f.comment) for f in type.fields))
+    return type
+
+
+def common_type(types: Sequence[DataType], settings: Settings, strings: bool = True) -> DataType | None:
+    """The type in which all of `types` can meet, if any."""
+    if not settings.ansi:  # two types that do not meet may still both meet a string
+        types = sorted(types, key=lambda type: not isinstance(type, t.StringType))
+    result: DataType | None = t.VOID
+    for type in types:
+        result = result and wider_type(result, type, settings, strings)
+    return result
+
+
+def coerce(expression: Expression, type: DataType, settings: Settings) -> Expression:
+    """`expression` as `type`, with a cast only if it needs one."""
+    if expression.type == type:
+        return expression
+    if isinstance(expression, Literal) and expression.value is None:
+        return Literal(None, type)
+    return cast(expression, type, settings)
+
+
+def unify(
+    expressions: Sequence[Expression], settings: Settings, subject: str, strings: bool = True
+) -> list[Expression]:
+    """All of `expressions` in their common type."""
+    types = [expression.type for expression in expressions]
+    common = common_type(types, settings, strings)
+    if common is None:
+        problem = f"its inputs have no common type: {', '.join(type.sql for type in dict.fromkeys(types))}"
+        raise DataTypeMismatch(sub="DATA_DIFF_TYPES", subject=subject, problem=problem)
+    return [coerce(expression, common, settings) for expression in expressions]
+
+
+def is_orderable(type: DataType) -> bool:
+    return not any(isinstance(part, t.MapType | t.CalendarIntervalType) for part in type.walk())
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """The types that a function takes in one position: whole classes of types, or single ones."""
+
+    wanted: tuple[Wanted, ...]
+    casts: bool
+
+    def target(self, given: DataType, settings: Settings) -> DataType | None:
+        """The type that an argument of type `given` is passed as, or None if it is refused."""
+        if any(_accepts(wanted, given) for wanted in self.wanted):
+            return given
+        if given == t.VOID:
+            return _concrete(self.wanted[0])
+        targets = (_implicit_target(given, wanted, settings) for wanted in self.wanted) if self.casts else ()
+        return next(filter(None, targets), None)
+
+    def __str__(self) -> str:
+        names = (
+            w.sql if isinstance(w, DataType) else w.__name__.removesuffix("Type").upper() for w in self.wanted
+        )
+        return " or ".join(names)
+
+
+def implicit(*wanted: Wanted) -> Parameter:
+    """Takes these types, and casts others to the first of them that Spark would."""
+    return Parameter(wanted, casts=True)
+
+
+def exactly(*wanted: Wanted) -> Parameter:
+    """Takes only these types, and NULL."""
+    return Parameter(wanted, casts=False)
+
+
+ANY = exactly(DataType)
+
+
+def _accepts(wanted: Wanted, given: DataType) -> bool:
+    if wanted == t.STRING:
+        return isinstance(given, t.StringType)
+    return given == wanted if isinstance(wanted, DataType) else isinstance(given, wanted)
+
+
+def _concrete(wanted: Wanted) -> DataType | None:
+    return wanted if isinstance(wanted, DataType) else _DEFAULTS.get(wanted)
+
+
+def _implicit_target(given: DataType, wanted: Wanted, settings: Settings) -> DataType | None:
+    target = _concrete(wanted)
+    match given, target:
+        case t.NumericType(), t.DecimalType() if wanted is t.DecimalType:
+            return as_decimal(given)
+        case t.NumericType() | t.StringType(), t.NumericType():
+            return None if wanted is t.IntegralType else target
+        case (t.DatetimeType() | t.StringType(), t.DatetimeType()) | (t.StringType(), t.BinaryType()):
+            return target
+        case t.StringType(), t.BooleanType() | t.AnsiIntervalType() if settings.ansi and wanted == target:
+            return target
+        case _, t.StringType():
+            return None if isinstance(given, (*_NESTED, t.CalendarIntervalType)) else target
+        case t.ArrayType(), t.ArrayType():
+            element = implicit(target.element).target(given.element, settings)
+            return element and t.ArrayType(element)
+    return None

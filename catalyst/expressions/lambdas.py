@@ -1,0 +1,46 @@
+"""Lambdas, the arguments of higher-order functions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import field
+
+from catalyst.expressions.base import Attribute, Expression
+from columnar import Batch, Vector
+from columnar.layout import Array
+from columnar.lazy import lazy
+from columnar.types import DataType
+
+
+class Lambda(Expression):
+    """Its parameters are columns of their own, which `body` reads beside the columns of the row."""
+
+    parameters: tuple[Attribute, ...]
+    body: Expression
+
+    @lazy
+    def type(self) -> DataType:
+        return self.body.type
+
+    @lazy
+    def references(self) -> frozenset[int]:
+        return self.body.references - {parameter.id for parameter in self.parameters}
+
+    @lazy
+    def foldable(self) -> bool:
+        return False
+
+    def call(self, batch: Batch, rows: Array, arguments: Sequence[Vector]) -> Vector:
+        """Evaluate the body once per argument row, beside that one of the batch's `rows`."""
+        bound = {parameter.id: argument for parameter, argument in zip(self.parameters, arguments)}
+        return self.body.evaluate(batch.keep(self.references).take(rows).with_columns(bound))
+
+    def __str__(self) -> str:
+        return f"({', '.join(map(str, self.parameters))}) -> {self.body}"
+
+
+class PendingLambda(Expression):
+    """A lambda as a function's binder gets it: only the binder knows the types of its parameters."""
+
+    arity: int
+    resolve: Callable[[Sequence[DataType]], Lambda] = field(compare=False)

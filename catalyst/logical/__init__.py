@@ -1,0 +1,1 @@
+"""Logical plans: what a statement asks for, as plain data."""

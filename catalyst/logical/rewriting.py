@@ -1,0 +1,60 @@
+"""Rewrites that reach every part of a plan: its children, its expressions and their subqueries."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from catalyst.expressions.base import Alias, Attribute, Expression, new_id
+from catalyst.logical.operators import CommonTable
+from catalyst.logical.plan import LogicalPlan, Subquery
+
+T = TypeVar("T", bound=LogicalPlan | Expression)
+
+
+def map_parts(node: Any, change: Callable[[Any], Any]) -> Any:
+    """Apply `change` to the plans and expressions directly inside a plan or an expression."""
+    node = node.map_children(change)
+    if isinstance(node, LogicalPlan):
+        return node.map_expressions(change)
+    return node.map_members(LogicalPlan, change) if isinstance(node, Subquery) else node
+
+
+def map_plans(node: LogicalPlan, change: Callable[[LogicalPlan], LogicalPlan]) -> LogicalPlan:
+    """Apply `change` to a node's children and to the plans of its subqueries."""
+    node = node.map_children(change)
+    if not node.subqueries:
+        return node
+
+    def in_subquery(part: Expression) -> Expression:
+        return part.map_members(LogicalPlan, change) if isinstance(part, Subquery) else part
+
+    return node.map_expressions(lambda e: e.transform_up(in_subquery) if e.contains(Subquery) else e)
+
+
+def substitute_columns(node: T, by_id: Mapping[int, Expression]) -> T:
+    """Replace the columns that an expression or a plan reads from outside, in subqueries too."""
+    if isinstance(node, Attribute):
+        return by_id.get(node.id, node)  # type: ignore[return-value]
+    read = node.outer_references if isinstance(node, LogicalPlan) else node.references
+    if by_id.keys().isdisjoint(read):
+        return node
+    return map_parts(node, lambda part: substitute_columns(part, by_id))
+
+
+def renew(plan: LogicalPlan) -> LogicalPlan:
+    """A copy with new ids for all the columns that it defines, so that it can be joined to the original."""
+    kept = plan.outer_references
+    new_ids: dict[int, int] = {}
+
+    def visit(node: Any) -> Any:
+        if isinstance(node, CommonTable) and not node.outer_references:
+            return node.map_expressions(visit)  # its body is shared with other uses, and hidden
+        node = map_parts(node, visit)
+        if isinstance(node, Attribute | Alias) and node.id not in kept:
+            if node.id not in new_ids:
+                new_ids[node.id] = new_id()
+            return node.replace(id=new_ids[node.id])
+        return node
+
+    return visit(plan)

@@ -1,0 +1,1 @@
+"""Rules that make a logical plan cheaper without changing its answer."""

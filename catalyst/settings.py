@@ -1,0 +1,181 @@
+"""Every setting that Firesteel acts on, a session's values for them, and the snapshot that a query reads."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+import zoneinfo
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from catalyst.errors import CannotModifySetting, InvalidSetting
+
+T = TypeVar("T")
+
+KNOWN: dict[str, Setting[Any]] = {}
+
+
+@dataclass(frozen=True, eq=False)
+class Setting(Generic[T]):
+    key: str
+    default: str
+    parse: Callable[[str], T]
+    """Raises ValueError, with what it expects, for a bad value."""
+    meaning: str
+    per_session: bool = True
+    """Whether a session may change it."""
+
+    def __post_init__(self) -> None:
+        KNOWN[self.key] = self
+
+
+def boolean(text: str) -> bool:
+    return one_of("true", "false")(text) == "true"
+
+
+def one_of(*choices: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        for choice in choices:
+            if choice.lower() == text.strip().lower():
+                return choice
+        raise ValueError(f"expected {' or '.join(choices)}")
+
+    return parse
+
+
+def positive(text: str) -> int:
+    if not re.fullmatch(r"\+?0*[1-9][0-9]{0,17}", text.strip()):
+        raise ValueError("expected a whole number above zero")
+    return int(text)
+
+
+def byte_size(text: str) -> int:
+    match = re.fullmatch(r"(-?\d+(?:\.\d+)?)\s*(?:([kmgt])i?)?b?", text.strip().lower())
+    if not match:
+        raise ValueError("expected a size such as 512MB or 4GB")
+    return int(float(match[1]) * 1024 ** " kmgt".index(match[2] or " "))
+
+
+def time_zone(text: str) -> str:
+    if not re.fullmatch(r"Z|(UTC|GMT|UT)?[+-](0?\d|1[0-8])(:?[0-5]?\d(:?[0-5]\d)?)?", text):
+        try:
+            zoneinfo.ZoneInfo(text)
+        except (KeyError, ValueError, OSError):
+            raise ValueError("expected a region such as Europe/Paris, or an offset such as +02:00") from None
+    return text
+
+
+def _machine_zone() -> str:
+    name = os.environ.get("TZ") or str(Path("/etc/localtime").resolve())
+    try:
+        return time_zone(name.lstrip(":").rpartition("zoneinfo/")[2])
+    except ValueError:
+        return "UTC"
+
+
+ANSI = Setting(
+    "spark.sql.ansi.enabled", "true", boolean, "Raise errors for overflow and bad casts, not NULL."
+)
+CASE_SENSITIVE = Setting("spark.sql.caseSensitive", "false", boolean, "Match column names by exact case.")
+TIME_ZONE = Setting("spark.sql.session.timeZone", _machine_zone(), time_zone, "The zone of TIMESTAMP values.")
+DIALECT = Setting("spark.sql.dialect", "sql", one_of("sql", "hiveql"), "One grammar serves both dialects.")
+EAGER_ANALYSIS = Setting("spark.sql.eagerAnalysis", "true", boolean, "Analyze a DataFrame when it is made.")
+
+CACHE_COMPRESSED = Setting(
+    "spark.sql.inMemoryColumnarStorage.compressed", "true", boolean, "Encode and compress cached columns."
+)
+CACHE_BATCH_SIZE = Setting(
+    "spark.sql.inMemoryColumnarStorage.batchSize", "131072", positive, "Rows in a cached batch, at most."
+)
+CACHE_PRUNING = Setting(
+    "spark.sql.inMemoryColumnarStorage.partitionPruning", "true", boolean, "Skip batches by their statistics."
+)
+AUTO_CACHE = Setting(
+    "firesteel.cache.auto", "true", boolean, "Cache the file columns that queries keep reading."
+)
+
+EXCLUDED_RULES = Setting(
+    "spark.sql.optimizer.excludedRules", "", str, "Optimizer rules to skip, by name with commas; * for all."
+)
+THREADS = Setting(
+    "firesteel.threads", str(len(os.sched_getaffinity(0))), positive, "Threads that one query uses, at most."
+)
+
+
+@lru_cache(maxsize=1024)
+def _parsed(setting: Setting[T], text: str) -> T:
+    return setting.parse(text)
+
+
+@dataclass(frozen=True, eq=False)
+class Settings:
+    """What one statement sees of its session, fixed when it starts."""
+
+    values: Mapping[str, str]
+    user: str = "anonymous"
+    database: str = "default"
+    now: int = 0
+    """When the statement started, in microseconds since 1970."""
+
+    def __getitem__(self, setting: Setting[T]) -> T:
+        return _parsed(setting, self.values.get(setting.key, setting.default))
+
+    @property
+    def ansi(self) -> bool:
+        return self[ANSI]
+
+    @property
+    def zone(self) -> str:
+        return self[TIME_ZONE]
+
+    @property
+    def case_sensitive(self) -> bool:
+        return self[CASE_SENSITIVE]
+
+    def overridden(self, values: Mapping[str, str]) -> Settings:
+        return Settings({**self.values, **values}, self.user, self.database, self.now)
+
+
+class RuntimeConfig:
+    """A session's settings. Keys that Firesteel does not know are kept as text, as in Spark."""
+
+    def __init__(self, initial: Mapping[str, Any]) -> None:
+        self._initial = {key: _checked(key, value) for key, value in initial.items()}
+        self._values = self._initial  # replaced on each change, so that snapshots need no copy
+
+    def set(self, key: str, value: Any) -> None:
+        if key in KNOWN and not KNOWN[key].per_session:
+            raise CannotModifySetting(key=key)
+        self._values = {**self._values, key: _checked(key, value)}
+
+    def get(self, key: str, default: str | None = None) -> str | None:
+        return self._values.get(key, KNOWN[key].default if default is None and key in KNOWN else default)
+
+    def unset(self, key: str) -> None:
+        """Go back to the value that the server started with."""
+        kept = {other: value for other, value in self._values.items() if other != key}
+        self._values = self._initial | kept
+
+    def reset(self) -> None:
+        self._values = self._initial
+
+    def items(self) -> Iterator[tuple[str, str]]:
+        return iter(self._values.items())
+
+    def snapshot(self, user: str, database: str) -> Settings:
+        return Settings(self._values, user, database, time.time_ns() // 1000)
+
+
+def _checked(key: str, value: Any) -> str:
+    text = str(value).lower() if isinstance(value, bool) else str(value)
+    if key in KNOWN:
+        try:
+            KNOWN[key].parse(text)
+        except ValueError as problem:
+            sub = "TIME_ZONE" if key == TIME_ZONE.key else "TYPE_MISMATCH"
+            raise InvalidSetting(key=key, value=text, problem=problem, sub=sub) from None
+    return text

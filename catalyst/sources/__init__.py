@@ -1,0 +1,1 @@
+"""Files as tables: listing, schemas, reading and writing."""

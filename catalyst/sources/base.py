@@ -1,0 +1,69 @@
+"""What the engine needs of anything that it can scan."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Hashable, Iterator, Sequence
+
+from columnar import Batch
+from columnar.cache.statistics import ColumnStatistics
+from columnar.types import StructType
+
+
+class Split:
+    """A piece of a source that one task reads: a row group, a block of text or a small file."""
+
+    key: Hashable
+    """Equal for two splits only if they hold the same rows: it covers the file's version and the options."""
+    rows: int | None
+    """The exact number of rows, where the metadata has it."""
+    size: int
+    """Bytes in storage."""
+
+    def statistics(self, column: int) -> ColumnStatistics:
+        """What the metadata or the partition folder says of the column at this position in the schema."""
+        return ColumnStatistics()
+
+    def read(self, columns: Sequence[int]) -> Iterator[Batch]:
+        """Batches of at most `BATCH_ROWS`, keyed by position in the schema, cut alike for any `columns`."""
+        raise NotImplementedError
+
+
+class Snapshot:
+    """A source's contents at one moment."""
+
+    version: Hashable
+    """Differs between two snapshots of a source whenever their rows may."""
+
+    @property
+    def splits(self) -> Sequence[Split]:
+        """In the table's order. Asking for them may open files, which taking the snapshot does not."""
+        raise NotImplementedError
+
+
+class Source:
+    """A table's data. Two sources are equal, and hash alike, only if they always hold the same rows."""
+
+    schema: StructType
+
+    def snapshot(self) -> Snapshot:
+        """The current contents. They stay readable, where the format allows, while the snapshot is held."""
+        raise NotImplementedError
+
+    def describe(self) -> str:
+        """For EXPLAIN: `parquet default.orders`."""
+        raise NotImplementedError
+
+
+class Snapshots:
+    """The snapshot of each source that one statement reads, taken when it first asks."""
+
+    def __init__(self) -> None:
+        self._taken: dict[Source, Snapshot] = {}
+        self._lock = threading.Lock()
+
+    def __getitem__(self, source: Source) -> Snapshot:
+        with self._lock:
+            if source not in self._taken:
+                self._taken[source] = source.snapshot()
+            return self._taken[source]

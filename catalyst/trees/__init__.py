@@ -1,0 +1,1 @@
+"""Immutable trees, and the rules that rewrite them."""

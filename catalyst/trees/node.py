@@ -1,0 +1,201 @@
+"""The immutable tree that expressions, logical plans and physical plans all are."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, ClassVar, Generic, Self, TypeVar, dataclass_transform
+
+from catalyst.errors import Origin
+from columnar.lazy import lazy
+
+N = TypeVar("N", bound="TreeNode[Any]")
+T = TypeVar("T")
+
+
+@dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(dataclasses.field,))
+class _Record:
+    """Makes each subclass a frozen record of its annotated fields.
+
+    It takes `dataclasses.field(default=, compare=, kw_only=)`, but writes only `__init__`: a frozen dataclass
+    takes ten times as long to define and three times as long to construct.
+    """
+
+    field_names: ClassVar[tuple[str, ...]] = ()
+    compared_names: ClassVar[tuple[str, ...]] = ()
+    _fields: ClassVar[dict[str, Any]] = {}
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        declared = [n for n, kind in inspect.get_annotations(cls).items() if "ClassVar" not in str(kind)]
+        if not declared:
+            return
+        fields = cls._fields = dict(cls._fields)
+        for name in declared:
+            given = cls.__dict__.get(name, dataclasses.MISSING)
+            fields[name] = given if isinstance(given, dataclasses.Field) else dataclasses.field(default=given)
+        positional = [name for name, field in fields.items() if field.kw_only is not True]
+        cls.field_names = tuple(fields)
+        cls.compared_names = tuple(name for name, field in fields.items() if field.compare)
+        defaults = {name: f.default for name, f in fields.items() if f.default is not dataclasses.MISSING}
+        order = [*positional, "*", *(name for name in fields if name not in positional)]
+        parameters = ", ".join(f"{name}=defaults[{name!r}]" if name in defaults else name for name in order)
+        body = "; ".join(f"_state[{name!r}] = {name}" for name in fields)
+        scope: dict[str, Any] = {"defaults": defaults}
+        exec(f"def __init__(self, {parameters}): _state = self.__dict__; {body}", scope)
+        for name, value in (("__init__", scope["__init__"]), ("__match_args__", tuple(positional))):
+            setattr(cls, name, value)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise dataclasses.FrozenInstanceError(f"cannot assign to {name}")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: self.__dict__[name] for name in self.field_names}
+
+
+class TreeNode(_Record, Generic[N]):
+    """A node is its fields. Its children are those of them, or of the tuples in them, of its own `family`.
+
+    Every transform returns the very same object for a subtree that it leaves alone.
+    """
+
+    family: ClassVar[type]
+
+    origin: Origin | None = dataclasses.field(default=None, compare=False, kw_only=True)
+
+    def replace(self, **changes: Any) -> Self:
+        state = self.__dict__
+        return self.__class__(**{name: state[name] for name in self.field_names} | changes)
+
+    def members(self, kind: type[T]) -> tuple[T, ...]:
+        """The values of this node's fields, and of tuples in them, that are of `kind`."""
+        found: list[T] = []
+        _collect(map(self.__dict__.__getitem__, self.field_names), kind, found)
+        return tuple(found)
+
+    def map_members(self, kind: type[T], change: Callable[[T], Any]) -> Self:
+        state = self.__dict__
+        changes = {}
+        for name in self.field_names:
+            old = state[name]
+            if isinstance(old, kind):
+                new = change(old)
+            elif old.__class__ is tuple:
+                new = _map_tuple(old, kind, change)
+            else:
+                continue
+            if new is not old:
+                changes[name] = new
+        return self.replace(**changes) if changes else self
+
+    @lazy
+    def children(self) -> tuple[N, ...]:
+        return self.members(self.family)
+
+    def map_children(self, change: Callable[[N], N]) -> Self:
+        return self.map_members(self.family, change) if self.children else self
+
+    def with_children(self, children: Iterable[N]) -> Self:
+        remaining = iter(children)
+        return self.map_children(lambda _: next(remaining))
+
+    def transform_up(self: Any, change: Callable[[N], N]) -> N:
+        """Apply `change` to every node, children first."""
+        return change(self.map_children(lambda child: child.transform_up(change)))
+
+    def transform_down(self: Any, change: Callable[[N], N]) -> N:
+        """Apply `change` to every node, and then to the children of what it returns."""
+        return change(self).map_children(lambda child: child.transform_down(change))
+
+    def substitute(self: Any, replacement: Callable[[N], N | None]) -> N:
+        """Swap each topmost node for which `replacement` gives one, without looking inside what it gives."""
+        new = replacement(self)
+        return self.map_children(lambda child: child.substitute(replacement)) if new is None else new
+
+    def walk(self) -> Iterator[N]:
+        """Every node, parents first."""
+        pending: list[Any] = [self]
+        while pending:
+            node = pending.pop()
+            yield node
+            pending.extend(reversed(node.children))
+
+    def find_all(self, kind: type[T]) -> list[T]:
+        return [node for node in self.walk() if isinstance(node, kind)] if self.contains(kind) else []
+
+    @lazy
+    def kinds(self) -> frozenset[type]:
+        """The classes of this node and all beneath it, which lets a rewrite skip whole subtrees."""
+        return frozenset((self.__class__,)).union(*[child.kinds for child in self.children])
+
+    def contains(self, kind: type | tuple[type, ...]) -> bool:
+        return any(issubclass(present, kind) for present in self.kinds)
+
+    @lazy
+    def identity(self) -> tuple[Any, ...]:
+        """What equality compares."""
+        return tuple(map(self.__dict__.__getitem__, self.compared_names))
+
+    @lazy
+    def _hash(self) -> int:
+        return hash((self.__class__, self.identity))
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: Any) -> bool:
+        return self is other or (
+            self.__class__ is other.__class__
+            and self._hash == other._hash
+            and self.identity == other.identity
+        )
+
+    def __repr__(self) -> str:
+        shown = (f"{name}={self.__dict__[name]!r}" for name in self.field_names if name != "origin")
+        return f"{self.__class__.__name__}({', '.join(shown)})"
+
+
+class LeafNode:
+    """Marks a node without children, and spares the search for them."""
+
+    children: Any = ()
+
+
+class UnaryNode:
+    """Marks a node whose one child is `child`."""
+
+    @lazy
+    def children(self: Any) -> Any:
+        return (self.child,)
+
+
+class BinaryNode:
+    """Marks a node whose children are `left` and `right`."""
+
+    @lazy
+    def children(self: Any) -> Any:
+        return (self.left, self.right)
+
+
+def _collect(values: Iterable[Any], kind: type, found: list[Any]) -> None:
+    for value in values:
+        if isinstance(value, kind):
+            found.append(value)
+        elif value.__class__ is tuple:
+            _collect(value, kind, found)
+
+
+def _map_tuple(items: tuple[Any, ...], kind: type, change: Callable[[Any], Any]) -> tuple[Any, ...]:
+    mapped = [
+        change(item)
+        if isinstance(item, kind)
+        else _map_tuple(item, kind, change)
+        if item.__class__ is tuple
+        else item
+        for item in items
+    ]
+    for new, old in zip(mapped, items):
+        if new is not old:
+            return tuple(mapped)
+    return items

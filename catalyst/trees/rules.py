@@ -1,0 +1,102 @@
+"""Rules, and the executor that applies them in named batches."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic
+
+from catalyst.trees.node import N
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Rewrites one node of the classes `kinds`, or returns the same object. The executor owns the walk.
+
+    A rule without kinds is given the whole tree, after its batch's other rules.
+    """
+
+    name: str
+    kinds: tuple[type, ...]
+    apply: Callable[[Any], Any]
+
+    def __call__(self, node: Any) -> Any:
+        return self.apply(node)
+
+
+def rule(*kinds: type) -> Callable[[Callable[[Any], Any]], Rule]:
+    return lambda function: Rule(function.__name__, kinds, function)
+
+
+@dataclass(frozen=True)
+class FixedPoint:
+    """Rewrite what a rule returns again, until nothing changes or one node has changed `limit` times."""
+
+    limit: int = 100
+
+
+Once = FixedPoint(1)
+
+
+class Batch:
+    """Rules that share one bottom-up walk, in which each node meets only the rules for its class."""
+
+    def __init__(self, name: str, strategy: FixedPoint, *rules: Rule) -> None:
+        self.name = name
+        self.strategy = strategy
+        self.rules = rules
+        self._by_class: dict[type, list[Rule]] = {}
+
+    def rules_for(self, kind: type) -> list[Rule]:
+        if kind not in self._by_class:
+            self._by_class[kind] = [rule for rule in self.rules if issubclass(kind, rule.kinds)]
+        return self._by_class[kind]
+
+
+class RuleExecutor(Generic[N]):
+    def __init__(self, batches: Sequence[Batch], excluded: Collection[str] = ()) -> None:
+        self.batches = batches
+        self.excluded = excluded
+        self.log: list[tuple[str, str]] = []
+        """The batch and the rule behind each change, in order."""
+
+    def execute(self, tree: N) -> N:
+        for batch in self.batches:
+            if any(rule.kinds for rule in batch.rules):
+                tree = self._rewrite(tree, batch)
+            for whole in batch.rules:
+                if not whole.kinds:
+                    tree = self._first_change(tree, batch, [whole])
+        return tree
+
+    def map_parts(self, node: Any, change: Callable[[Any], Any]) -> Any:
+        """Apply `change` to what a walk visits next. Plans add their expressions and subqueries."""
+        return node.map_children(change)
+
+    def _rewrite(self, tree: N, batch: Batch) -> N:
+        # Settled nodes are remembered by identity, so going over a rule's result visits only its new nodes.
+        settled: dict[int, tuple[Any, Any]] = {}
+        limit = batch.strategy.limit
+
+        def visit(original: Any) -> Any:
+            if known := settled.get(id(original)):
+                return known[1]
+            node = original
+            for _ in range(limit):
+                before = self.map_parts(node, visit)
+                node = self._first_change(before, batch, batch.rules_for(before.__class__))
+                if node is before or id(node) in settled:
+                    node = settled[id(node)][1] if node is not before else node
+                    break
+            settled[id(original)] = (original, node)
+            settled[id(node)] = (node, node)
+            return node
+
+        return visit(tree)
+
+    def _first_change(self, node: Any, batch: Batch, rules: Sequence[Rule]) -> Any:
+        for candidate in rules:
+            if candidate.name not in self.excluded and (changed := candidate.apply(node)) is not node:
+                self.log.append((batch.name, candidate.name))
+                return changed
+        return node

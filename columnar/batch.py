@@ -1,0 +1,158 @@
+"""A batch of rows as columns, which are decoded and gathered only when first read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from columnar.layout import Array, Mask
+from columnar.vector import Vector, concat
+
+BATCH_ROWS = 1 << 17
+"""How many rows operators aim to put in a batch."""
+
+
+class Deferred:
+    """A column that is computed when it is first read."""
+
+    __slots__ = ("_compute", "vector")
+
+    def __init__(self, compute: Callable[[], Vector]) -> None:
+        self._compute = compute
+        self.vector: Vector | None = None
+
+    def load(self) -> Vector:
+        if self.vector is None:
+            self.vector = self._compute()
+        return self.vector
+
+
+class _Selection:
+    """Row numbers, or a selection from an earlier selection, which is worked out once for all its columns."""
+
+    __slots__ = ("_earlier", "_later", "_rows")
+
+    def __init__(self, later: Array, earlier: _Selection | None = None) -> None:
+        self._later, self._earlier = later, earlier
+        self._rows = later if earlier is None else None
+
+    def rows(self) -> Array:
+        if self._rows is None:
+            assert self._earlier is not None
+            self._rows = self._earlier.rows().take(self._later, mode="clip")
+        return self._rows
+
+
+class _Selected(Deferred):
+    __slots__ = ("selection", "source")
+
+    def __init__(self, source: Column, selection: _Selection) -> None:
+        self.source, self.selection = source, selection
+        self.vector = None
+
+    def load(self) -> Vector:
+        if self.vector is None:
+            source = self.source
+            self.vector = (source if isinstance(source, Vector) else source.load()).take(
+                self.selection.rows()
+            )
+        return self.vector
+
+
+Column = Vector | Deferred
+
+
+class Batch:
+    """`length` rows of columns under integer keys: attribute ids in a plan, positions outside one.
+
+    A batch is never changed once handed on, and is false when it has no rows.
+    """
+
+    __slots__ = ("columns", "length")
+
+    def __init__(self, columns: Mapping[int, Column], length: int) -> None:
+        self.columns = columns
+        self.length = length
+
+    @staticmethod
+    def of(vectors: Sequence[Vector], keys: Iterable[int] | None = None) -> Batch:
+        """From one or more vectors, keyed by `keys` or by position."""
+        return Batch(dict(enumerate(vectors) if keys is None else zip(keys, vectors)), len(vectors[0]))
+
+    @staticmethod
+    def concat(batches: Sequence[Batch]) -> Batch:
+        """One or more batches end to end, with the columns of the first."""
+        if len(batches) == 1:
+            return batches[0]
+        columns = {key: concat([batch[key] for batch in batches]) for key in batches[0].columns}
+        return Batch(columns, sum(batch.length for batch in batches))
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __getitem__(self, key: int) -> Vector:
+        column = self.columns[key]
+        return column if isinstance(column, Vector) else column.load()
+
+    def vectors(self) -> list[Vector]:
+        return [self[key] for key in self.columns]
+
+    def rows(self) -> list[tuple[Any, ...]]:
+        """The rows as Python values in internal form."""
+        if not self.columns:
+            return [()] * self.length
+        return list(zip(*(vector.to_list() for vector in self.vectors())))
+
+    @property
+    def nbytes(self) -> int:
+        return sum(vector.nbytes for vector in self.vectors())
+
+    def loaded(self, keys: Iterable[int] | None = None) -> Batch:
+        """With its columns, or just `keys`, read now, so that it no longer holds what they came from."""
+        return Batch({key: self[key] for key in (self.columns if keys is None else keys)}, self.length)
+
+    def keep(self, keys: Iterable[int]) -> Batch:
+        return Batch({key: self.columns[key] for key in keys}, self.length)
+
+    def rekeyed(self, old: Iterable[int], new: Iterable[int]) -> Batch:
+        """The columns `old`, under the keys `new`."""
+        return Batch({to: self.columns[key] for key, to in zip(old, new)}, self.length)
+
+    def with_columns(self, columns: Mapping[int, Column]) -> Batch:
+        return Batch({**self.columns, **columns}, self.length)
+
+    def take(self, rows: Array) -> Batch:
+        """The rows at `rows`, in that order. Nothing is copied until a column is read."""
+        direct = _Selection(rows)
+        composed: dict[int, _Selection] = {}
+        columns: dict[int, Column] = {}
+        for key, column in self.columns.items():
+            if isinstance(column, _Selected) and column.vector is None:
+                earlier = column.selection
+                if id(earlier) not in composed:
+                    composed[id(earlier)] = _Selection(rows, earlier)
+                columns[key] = _Selected(column.source, composed[id(earlier)])
+            else:
+                columns[key] = _Selected(column, direct)
+        return Batch(columns, len(rows))
+
+    def select(self, rows: Array) -> Batch:
+        """Like `take`, for ascending rows without repeats: keeping them all costs nothing."""
+        return self if len(rows) == self.length else self.take(rows)
+
+    def where(self, mask: Mask) -> Batch:
+        return self.select(mask.nonzero()[0])
+
+    def slice(self, start: int, stop: int) -> Batch:
+        stop = min(stop, self.length)
+        if start == 0 and stop == self.length:
+            return self
+        if all(isinstance(column, Vector) for column in self.columns.values()):
+            return Batch({key: self[key].slice(start, stop) for key in self.columns}, max(stop - start, 0))
+        return self.take(np.arange(start, stop))
+
+    def split(self, rows: int = BATCH_ROWS) -> Iterator[Batch]:
+        for start in range(0, self.length, rows):
+            yield self.slice(start, start + rows)

@@ -1,0 +1,51 @@
+"""What is known about a column without reading it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from columnar.layout import Array
+from columnar.types import DataType
+from columnar.vector import Vector
+
+
+@dataclass(frozen=True, slots=True)
+class ColumnStatistics:
+    """One column of one batch, row group or file. None means unknown.
+
+    `lower` and `upper` are in internal form and bound the values that are not NULL, in SQL's order: NaN is above
+    every number, so a file's upper bound for floats is unknown. Strings are bounded by their bytes.
+    """
+
+    lower: Any = None
+    upper: Any = None
+    null_count: int | None = None
+    distinct: int | None = None
+    """An estimate."""
+    exact: bool = False
+    """Whether the bounds are the least and the greatest value themselves."""
+
+
+@dataclass(frozen=True)
+class ColumnRanges:
+    """One column's statistics for many batches, so that one vectorized test prunes them all."""
+
+    lower: Vector
+    upper: Vector
+    may_have_nulls: Array
+    may_have_values: Array
+
+    @staticmethod
+    def of(
+        type: DataType, statistics: Sequence[ColumnStatistics], rows: Sequence[int | None]
+    ) -> ColumnRanges:
+        return ColumnRanges(
+            Vector.from_list(type, [s.lower for s in statistics]),
+            Vector.from_list(type, [s.upper for s in statistics]),
+            np.array([s.null_count != 0 for s in statistics], np.bool_),
+            np.array([n is None or s.null_count != n for s, n in zip(statistics, rows)], np.bool_),
+        )

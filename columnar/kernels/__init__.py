@@ -1,0 +1,1 @@
+"""Loops over columns: compiled with numba where numpy and Arrow have nothing as fast."""

@@ -1,0 +1,153 @@
+"""Compiles kernels with numba on first use, and keeps the machine code in the user's cache folder.
+
+numba itself is imported only then, so a query that needs no compiled kernel never pays for it. Each kernel has
+explicit signatures, in which `i8[]` is a read-only contiguous input and `i8[]!` an array that it writes:
+
+    @kernel("void(i8[], i8[], i8[]!)")
+    def add_by_group(groups: Array, values: Array, totals: Array) -> None: ...
+
+A kernel may call `@helper` functions. All of them live in this package, where `warm` finds them.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import importlib
+import os
+import pkgutil
+import re
+import sys
+import threading
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from types import CodeType, FunctionType
+from typing import Any, TypeVar, cast
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_PACKAGE = Path(__file__).parent
+_compiling = threading.RLock()
+_kernels: list[_Jitted] = []
+
+
+def cache_folder() -> Path:
+    """Where Firesteel keeps what it can rebuild: compiled kernels and parser tables."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "firesteel")
+
+
+class _Jitted:
+    def __init__(self, function: Any, signatures: tuple[str, ...] = (), is_intrinsic: bool = False) -> None:
+        self._function = function
+        self._signatures = signatures
+        self._is_intrinsic = is_intrinsic
+        self._compiled: Any = None
+        self.__doc__ = function.__doc__
+
+    def __call__(self, *args: Any) -> Any:
+        return (self._compiled or self.compiled())(*args)
+
+    def compiled(self) -> Any:
+        with _compiling:
+            if self._compiled is None:
+                self._compiled = self._compile()
+        return self._compiled
+
+    def _compile(self) -> Any:
+        import numba
+        import numba.extending
+
+        if self._is_intrinsic:
+            return numba.extending.intrinsic(self._function)
+        # numba resolves a kernel's helpers through its globals, so give it a copy that holds compiled ones.
+        function = self._function
+        scope = function.__globals__ | {name: used.compiled() for name, used in self._helpers().items()}
+        copy = FunctionType(function.__code__, scope, function.__name__, function.__defaults__)
+        copy.__module__, copy.__qualname__ = function.__module__, function.__qualname__
+        if not self._signatures:
+            return numba.njit(nogil=True, error_model="numpy", forceinline=True)(copy)
+        numba.config.CACHE_DIR = str(self.folder())
+        signatures = [_signature(text) for text in self._signatures]
+        return numba.njit(signatures, nogil=True, error_model="numpy", cache=True)(copy)
+
+    def _helpers(self) -> dict[str, _Jitted]:
+        scope = self._function.__globals__
+        return {n: scope[n] for n in _names(self._function.__code__) if isinstance(scope.get(n), _Jitted)}
+
+    def _source_files(self) -> set[str]:
+        return {self._function.__code__.co_filename}.union(
+            *(h._source_files() for h in self._helpers().values())
+        )
+
+    def folder(self) -> Path:
+        """Named by everything the code depends on: numba's own cache misses edits to helpers elsewhere."""
+        parts = [
+            sys.version,
+            os.environ.get("NUMBA_BOUNDSCHECK", ""),
+            *map(_digest, sorted(self._source_files())),
+        ]
+        return cache_folder() / "kernels" / hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
+
+    def is_on_disk(self) -> bool:
+        return any(self.folder().glob(f"*/*.{self._function.__name__}-*.nbi"))
+
+
+def kernel(*signatures: str) -> Callable[[F], F]:
+    """A compiled loop that Python calls, and that runs without the GIL."""
+
+    def declare(function: F) -> F:
+        _kernels.append(_Jitted(function, signatures))
+        return cast(F, _kernels[-1])
+
+    return declare
+
+
+def helper(function: F) -> F:
+    """A function that kernels call, by its plain name, and that is inlined into them."""
+    return cast(F, _Jitted(function))
+
+
+def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A helper written as LLVM IR, in the form that `numba.extending.intrinsic` takes."""
+    return _Jitted(function, is_intrinsic=True)
+
+
+def warm() -> None:
+    """Load or compile every kernel, so that no query has to."""
+    for jitted in _all_kernels():
+        jitted.compiled()
+
+
+def compiled_on_disk() -> bool:
+    """Whether `warm` has only to load the kernels."""
+    return all(jitted.is_on_disk() for jitted in _all_kernels())
+
+
+def _all_kernels() -> list[_Jitted]:
+    for module in pkgutil.walk_packages([str(_PACKAGE)], f"{__package__}."):
+        importlib.import_module(module.name)
+    return list(_kernels)
+
+
+def _names(code: CodeType) -> set[str]:
+    return set(code.co_names).union(
+        *(_names(inner) for inner in code.co_consts if isinstance(inner, CodeType))
+    )
+
+
+@cache
+def _digest(path: str) -> str:
+    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+
+
+def _signature(text: str) -> Any:
+    from numba import types
+
+    def parse(word: str) -> Any:
+        scalar = getattr(types, word.rstrip("[,]!"))
+        if "[" not in word:
+            return scalar
+        return types.Array(scalar, word.count(",") + 1, "C", readonly=not word.endswith("!"))
+
+    returned, *arguments = map(parse, re.findall(r"\w+(?:\[,*\]!?)?", text))
+    return returned(*arguments)

@@ -1,0 +1,105 @@
+"""The one memory budget that the cache and all running queries share."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+import pyarrow as pa
+
+_DEFAULT_SHARE = 0.6
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+class OverBudget(MemoryError):
+    def __init__(self, wanted: int, limit: int) -> None:
+        super().__init__(f"{wanted:,} more bytes do not fit in the memory limit of {limit:,} bytes")
+
+
+def default_limit() -> int:
+    """A share of the machine's memory, or of the container's if that is less."""
+    available = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    for path in _CONTAINER_LIMITS:
+        with contextlib.suppress(OSError, ValueError):  # no container, or "max"
+            available = min(available, int(Path(path).read_text()))
+    return int(available * _DEFAULT_SHARE)
+
+
+class MemoryBudget:
+    """Counts the bytes that are held for longer than a batch. Before it refuses, it evicts cached data."""
+
+    def __init__(self, limit: int) -> None:
+        self.limit = limit
+        self.used = 0
+        self.evict: Callable[[int], object] = lambda size: None
+        """Asked to release at least so many bytes."""
+        self._lock = threading.Lock()
+
+    def try_reserve(self, size: int) -> bool:
+        if self._take(size):
+            return True
+        if size <= self.limit:
+            self.evict(self.used + size - self.limit)
+        return self._take(size)
+
+    def release(self, size: int) -> None:
+        with self._lock:
+            self.used -= size
+
+    def _take(self, size: int) -> bool:
+        with self._lock:
+            fits = self.used + size <= self.limit
+            if fits:
+                self.used += size
+            return fits
+
+
+class Reservation:
+    """The part of a budget that one query holds."""
+
+    def __init__(self, budget: MemoryBudget) -> None:
+        self.budget = budget
+        self.size = 0
+        self._lock = threading.Lock()
+
+    def try_grow(self, size: int) -> bool:
+        if not self.budget.try_reserve(size):
+            return False
+        with self._lock:
+            self.size += size
+        return True
+
+    def grow(self, size: int) -> None:
+        if not self.try_grow(size):
+            raise OverBudget(size, self.budget.limit)
+
+    def shrink(self, size: int) -> None:
+        with self._lock:
+            size = min(size, self.size)
+            self.size -= size
+        self.budget.release(size)
+
+    def close(self) -> None:
+        self.shrink(self.size)
+
+
+def _call_glibc(name: str, *args: int) -> None:
+    if function := getattr(ctypes.CDLL(None), name, None):
+        function(*args)
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from unmapping each batch-sized array: faulting it in again costs more than most kernels."""
+    _call_glibc("mallopt", _M_MMAP_THRESHOLD, 32 << 20)
+    _call_glibc("mallopt", _M_TRIM_THRESHOLD, 128 << 20)
+
+
+def return_freed_memory() -> None:
+    """Hand free pages back to the system, after work that needed much more memory than it keeps."""
+    pa.default_memory_pool().release_unused()
+    _call_glibc("malloc_trim", 0)

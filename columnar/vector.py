@@ -1,0 +1,375 @@
+"""A column of values: flat, constant, or codes into a dictionary.
+
+Every vector answers `values`, `arrow` and `valid` as if it were flat and at its declared width, and does the
+work for that only when asked. A kernel that wants speed looks at the class, `narrow` and `bounds` instead.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from columnar import layout
+from columnar import values as python_values
+from columnar.layout import Array, Bounds, Mask
+from columnar.lazy import lazy
+from columnar.types import WIDE, DataType, NullType, is_integer_backed
+
+
+def all_valid(masks: Iterable[Mask | None]) -> Mask | None:
+    """The rows that are valid in every mask. None stands for a mask without NULLs."""
+    result = None
+    for mask in masks:
+        if mask is not None:
+            result = mask if result is None else result & mask
+    return result
+
+
+class Vector:
+    """Values of one type, never changed once made. What lies under a NULL is garbage.
+
+    `data` is a numpy array for fixed-width types (integers may be narrower than declared), or an Arrow array
+    of exactly `layout.arrow_type(type)`. `valid` marks the rows that are not NULL, beside Arrow's own NULLs.
+    """
+
+    type: DataType
+    length: int
+
+    def __init__(
+        self, type: DataType, data: Any, valid: Mask | None = None, bounds: Bounds | None = None
+    ) -> None:
+        self.type = type
+        self.length = len(data)
+        known = self.__dict__
+        if isinstance(data, np.ndarray):
+            known["narrow"] = data
+            known["valid"] = valid
+        elif type.dtype is not None:
+            known["valid"] = valid = all_valid((layout.validity(data), valid))
+            known["narrow"] = layout.fixed_from_arrow(data, type, valid)
+        elif valid is None:
+            known["arrow"] = data
+        else:
+            known["valid"] = valid = all_valid((layout.validity(data), valid))
+            known["arrow"] = layout.with_validity(data, valid)  # type: ignore[arg-type]
+        if bounds is not None:
+            known["bounds"] = bounds
+
+    @staticmethod
+    def from_list(type: DataType, values: Sequence[Any]) -> Vector:
+        """From Python values in internal form, with None for NULL."""
+        if type.dtype is None:
+            return Vector(type, python_values.arrow_from_list(type, values))
+        return Vector(type, python_values.fixed_from_list(type, values), python_values.validity_of(values))
+
+    def to_list(self) -> list[Any]:
+        """Python values in internal form, with None for NULL."""
+        if self.type.dtype is None:
+            return python_values.arrow_to_list(self.type, self.arrow)
+        return python_values.fixed_to_list(self.narrow, self.valid)
+
+    @lazy
+    def narrow(self) -> Array:
+        """Fixed-width values as they are stored: arithmetic on them may wrap early."""
+        raise TypeError(f"{self.type} values are not fixed-width")
+
+    @lazy
+    def values(self) -> Array:
+        """Fixed-width values at their declared width; decimals as int64 or `WIDE`."""
+        return self.narrow if self.is_wide else self.narrow.astype(self.type.dtype, copy=False)
+
+    @lazy
+    def arrow(self) -> pa.Array:
+        return layout.fixed_to_arrow(self.values, self.type, self.valid)
+
+    @lazy
+    def valid(self) -> Mask | None:
+        """Which rows are not NULL. None means all of them."""
+        return layout.validity(self.arrow)
+
+    @lazy
+    def bounds(self) -> Bounds:
+        """A range that holds every stored integer, those under NULLs too. Not for wide decimals."""
+        return (int(self.narrow.min()), int(self.narrow.max())) if self.length else (0, 0)
+
+    @property
+    def known_bounds(self) -> Bounds | None:
+        """`bounds`, if they come at no cost."""
+        return self.__dict__.get("bounds")
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether these are decimals in 128 bits."""
+        return self.type.dtype is not None and self.narrow.dtype == WIDE
+
+    @property
+    def is_integer(self) -> bool:
+        """Whether the values are stored, and ordered, as integers of up to 64 bits."""
+        return is_integer_backed(self.type) and not self.is_wide
+
+    @property
+    def valid_mask(self) -> Mask:
+        return np.ones(self.length, np.bool_) if self.valid is None else self.valid
+
+    @property
+    def null_count(self) -> int:
+        return 0 if self.valid is None else self.length - int(np.count_nonzero(self.valid))
+
+    @property
+    def nbytes(self) -> int:
+        if self.type.dtype is None:
+            return self.arrow.nbytes
+        return self.narrow.nbytes + (0 if self.valid is None else self.length)
+
+    def flat(self) -> Vector:
+        return self
+
+    def take(self, rows: Array) -> Vector:
+        """The values at `rows`, which must all be in range."""
+        if self.type.dtype is not None:
+            valid = None if self.valid is None else self.valid.take(rows, mode="clip")
+            return Vector(self.type, self.narrow.take(rows, mode="clip"), valid, self.known_bounds)
+        if len(rows) > self.length:  # values repeat, so codes are cheaper than copies
+            return Dictionary(rows, self)
+        return Vector(self.type, _take_arrow(self.arrow, rows))
+
+    def slice(self, start: int, stop: int) -> Vector:
+        if self.type.dtype is None:
+            return Vector(self.type, self.arrow[start:stop])
+        valid = None if self.valid is None else self.valid[start:stop]
+        return Vector(self.type, self.narrow[start:stop], valid, self.known_bounds)
+
+    def masked(self, valid: Mask | None) -> Vector:
+        """With NULL in the rows where `valid` is false, too."""
+        if valid is None:
+            return self
+        if self.type.dtype is None:
+            return Vector(self.type, self.arrow, valid)
+        return Vector(self.type, self.narrow, all_valid((self.valid, valid)), self.known_bounds)
+
+    def scatter(self, valid: Mask) -> Vector:
+        """A longer vector that has these values, in order, where `valid` is true, and NULL elsewhere."""
+        if not self.length:
+            return Constant.null(self.type, len(valid))
+        if self.type.dtype is not None:
+            spread = np.zeros(len(valid), self.narrow.dtype)
+            spread[valid] = self.narrow
+            if self.valid is None:
+                return Vector(self.type, spread, valid)
+        rows = np.cumsum(valid) - 1
+        return self.take(np.maximum(rows, 0, out=rows)).masked(valid)
+
+    def retyped(self, type: DataType) -> Vector:
+        """The same stored values read as another type: a date as its days, a string as its bytes."""
+        if type.dtype is None:
+            return Vector(type, self.arrow.view(layout.arrow_type(type)))
+        return Vector(type, self.narrow, self.valid, self.known_bounds)
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __repr__(self) -> str:
+        shown = self.slice(0, min(self.length, 8)).to_list()
+        return f"{self.__class__.__name__}<{self.type}>[{self.length}]{shown}"
+
+
+class Constant(Vector):
+    """One value, `length` times."""
+
+    def __init__(self, single: Vector, length: int) -> None:
+        self.type = single.type
+        self.length = length
+        self.single = single.single if isinstance(single, Constant) else single.flat()
+
+    single: Vector
+    """The value, as a flat vector of one row."""
+
+    @staticmethod
+    def of(type: DataType, value: Any, length: int) -> Constant:
+        return Constant(Vector.from_list(type, [value]), length)
+
+    @staticmethod
+    def null(type: DataType, length: int) -> Constant:
+        return Constant.of(type, None, length)
+
+    @lazy
+    def value(self) -> Any:
+        """The value in internal form."""
+        return self.single.to_list()[0]
+
+    @lazy
+    def narrow(self) -> Array:
+        return self.single.narrow.repeat(self.length)
+
+    @lazy
+    def arrow(self) -> pa.Array:
+        if self.length == 1:
+            return self.single.arrow
+        return _take_arrow(self.single.arrow, np.zeros(self.length, np.int32))
+
+    @lazy
+    def valid(self) -> Mask | None:
+        is_null = self.single.null_count or isinstance(self.type, NullType)
+        return np.zeros(self.length, np.bool_) if is_null else None
+
+    @lazy
+    def bounds(self) -> Bounds:
+        return self.single.bounds
+
+    @property
+    def is_wide(self) -> bool:
+        return self.single.is_wide
+
+    @property
+    def nbytes(self) -> int:
+        return self.single.nbytes
+
+    def flat(self) -> Vector:
+        if self.type.dtype is None:
+            return Vector(self.type, self.arrow)
+        return Vector(self.type, self.narrow, self.valid)
+
+    def take(self, rows: Array) -> Vector:
+        return Constant(self.single, len(rows))
+
+    def slice(self, start: int, stop: int) -> Vector:
+        return Constant(self.single, max(min(stop, self.length) - start, 0))
+
+    def masked(self, valid: Mask | None) -> Vector:
+        if valid is None or self.type.dtype is not None:
+            return super().masked(valid)
+        return Dictionary(np.zeros(self.length, np.int8), self.single, valid)
+
+    def retyped(self, type: DataType) -> Vector:
+        return Constant(self.single.retyped(type), self.length)
+
+
+class Dictionary(Vector):
+    """Row `i` is `dictionary[codes[i]]`, or NULL where `mask` is false. Only for types that Arrow holds.
+
+    The dictionary may have repeats, NULLs and unused entries. Every code is in range, under a NULL too.
+    """
+
+    def __init__(self, codes: Array, dictionary: Vector, mask: Mask | None = None) -> None:
+        self.type = dictionary.type
+        self.length = len(codes)
+        self.codes = codes
+        self.dictionary = dictionary
+        self.mask = mask
+
+    def through(self, entries: Vector) -> Vector:
+        """What each row becomes when each entry of the dictionary becomes the same row of `entries`."""
+        if entries.type.dtype is None and entries.__class__ is Vector:
+            return Dictionary(self.codes, entries, self.mask)
+        return entries.take(self.codes).masked(self.mask)
+
+    @lazy
+    def arrow(self) -> pa.Array:
+        return _take_arrow(self.dictionary.arrow, self.codes, self.mask)
+
+    @lazy
+    def valid(self) -> Mask | None:
+        entries = self.dictionary.valid
+        return all_valid((self.mask, None if entries is None else entries.take(self.codes, mode="clip")))
+
+    @property
+    def nbytes(self) -> int:
+        return self.codes.nbytes + self.dictionary.nbytes
+
+    def flat(self) -> Vector:
+        return Vector(self.type, self.arrow)
+
+    def take(self, rows: Array) -> Vector:
+        mask = None if self.mask is None else self.mask.take(rows, mode="clip")
+        return Dictionary(self.codes.take(rows, mode="clip"), self.dictionary, mask)
+
+    def slice(self, start: int, stop: int) -> Vector:
+        mask = None if self.mask is None else self.mask[start:stop]
+        return Dictionary(self.codes[start:stop], self.dictionary, mask)
+
+    def masked(self, valid: Mask | None) -> Vector:
+        return Dictionary(self.codes, self.dictionary, all_valid((self.mask, valid)))
+
+    def retyped(self, type: DataType) -> Vector:
+        return Dictionary(self.codes, self.dictionary.retyped(type), self.mask)
+
+
+def _take_arrow(array: pa.Array, rows: Array, valid: Mask | None = None) -> pa.Array:
+    buffers = [layout.pack_bits(valid), pa.py_buffer(np.ascontiguousarray(rows))]
+    return array.take(pa.Array.from_buffers(pa.from_numpy_dtype(rows.dtype), len(rows), buffers))
+
+
+def concat(vectors: Sequence[Vector]) -> Vector:
+    """One or more vectors of one type, end to end."""
+    first = vectors[0]
+    if len(vectors) == 1:
+        return first
+    if first.type.dtype is None:
+        if dictionaries := _shared_dictionaries(vectors):
+            return _concat_codes(vectors, dictionaries)  # type: ignore[arg-type]
+        return Vector(first.type, pa.concat_arrays([vector.arrow for vector in vectors]))
+    parts = [vector.narrow for vector in vectors]
+    if any(part.dtype == WIDE for part in parts):
+        parts = [layout.widen(part) for part in parts]
+    has_nulls = any(vector.valid is not None for vector in vectors)
+    valid = np.concatenate([vector.valid_mask for vector in vectors]) if has_nulls else None
+    return Vector(first.type, np.concatenate(parts), valid)
+
+
+def _shared_dictionaries(vectors: Sequence[Vector]) -> list[Vector] | None:
+    """The vectors' dictionaries, each once, if keeping them beats copying the values out."""
+    dictionaries = {}
+    for vector in vectors:
+        if not isinstance(vector, Dictionary):
+            return None
+        dictionaries[id(vector.dictionary)] = vector.dictionary
+    worthwhile = sum(map(len, dictionaries.values())) <= sum(map(len, vectors))
+    return list(dictionaries.values()) if worthwhile else None
+
+
+def _concat_codes(vectors: Sequence[Dictionary], dictionaries: list[Vector]) -> Vector:
+    starts = dict(zip(map(id, dictionaries), np.cumsum([0, *map(len, dictionaries)]).tolist()))
+    merged = concat(dictionaries)
+    dtype = layout.narrowest_dtype(0, len(merged))
+    codes = [v.codes.astype(dtype, copy=False) + starts[id(v.dictionary)] for v in vectors]
+    mask = None
+    if any(vector.mask is not None for vector in vectors):
+        mask = np.concatenate([np.ones(len(v), np.bool_) if v.mask is None else v.mask for v in vectors])
+    return Dictionary(np.concatenate(codes), merged, mask)
+
+
+def interleave(type: DataType, length: int, parts: Sequence[tuple[Array, Vector]]) -> Vector:
+    """Put each part's values at its rows, which are ascending and disjoint. Other rows are NULL."""
+    parts = [(rows, vector) for rows, vector in parts if len(rows)]
+    if not parts:
+        return Constant.null(type, length)
+    if len(parts[0][0]) == length:
+        return parts[0][1]
+    if type.dtype is not None and not any(vector.is_wide for _, vector in parts):
+        return _interleave_fixed(type, length, parts)
+    positions = np.zeros(length, np.int64)
+    filled = np.zeros(length, np.bool_)
+    sources, start = [], 0
+    for rows, vector in parts:
+        source = vector.single if isinstance(vector, Constant) else vector
+        positions[rows] = start if isinstance(vector, Constant) else np.arange(start, start + len(rows))
+        filled[rows] = True
+        sources.append(source)
+        start += len(source)
+    return concat(sources).take(positions).masked(None if filled.all() else filled)
+
+
+def _interleave_fixed(type: DataType, length: int, parts: Sequence[tuple[Array, Vector]]) -> Vector:
+    sources = [(rows, part.single if isinstance(part, Constant) else part) for rows, part in parts]
+    values = np.zeros(length, np.result_type(*(source.narrow.dtype for _, source in sources)))
+    for rows, source in sources:
+        values[rows] = source.narrow
+    if sum(len(rows) for rows, _ in parts) == length and all(part.valid is None for _, part in parts):
+        return Vector(type, values)
+    valid = np.zeros(length, np.bool_)
+    for rows, source in sources:
+        valid[rows] = True if source.valid is None else source.valid
+    return Vector(type, values, valid)
