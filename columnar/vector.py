@@ -6,8 +6,8 @@ work for that only when asked. A kernel that wants speed looks at the class, `na
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +17,8 @@ from columnar import values as python_values
 from columnar.layout import Array, Bounds, Mask
 from columnar.lazy import lazy
 from columnar.types import WIDE, DataType, NullType, is_integer_backed
+
+T = TypeVar("T")
 
 
 def all_valid(masks: Iterable[Mask | None]) -> Mask | None:
@@ -123,6 +125,13 @@ class Vector:
         if self.type.dtype is None:
             return self.arrow.nbytes
         return self.narrow.nbytes + (0 if self.valid is None else self.length)
+
+    def remembered(self, compute: Callable[[Vector], T]) -> T:
+        """`compute(self)`, worked out once. It pays for a dictionary, which many batches share."""
+        results = self.__dict__.setdefault("_remembered", {})
+        if compute not in results:
+            results[compute] = compute(self)
+        return results[compute]
 
     def flat(self) -> Vector:
         return self

@@ -11,6 +11,7 @@ import numpy as np
 
 from catalyst.expressions.base import Expression, SortOrder
 from columnar import Vector
+from columnar.kernels import reduce
 from columnar.layout import Array
 from columnar.lazy import lazy
 from columnar.types import DataType, StructType
@@ -33,9 +34,7 @@ class Groups:
 
     @lazy
     def sizes(self) -> Array:
-        if self.count == 1:
-            return np.array([len(self.ids)], np.int64)
-        return np.bincount(self.ids, minlength=self.count)
+        return reduce.sizes(self.ids, self.count)
 
 
 class Aggregator:

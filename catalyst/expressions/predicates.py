@@ -14,7 +14,6 @@ from columnar.layout import Array, Mask
 from columnar.lazy import lazy
 from columnar.types import BOOLEAN, DataType
 
-MIRRORED = {"=": "=", "!=": "!=", "<=>": "<=>", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 NEGATED = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
 
@@ -31,7 +30,7 @@ class Predicate(Expression):
 
 
 class Comparison(Predicate):
-    """`operator` is one of `MIRRORED`'s keys; `<=>` is the equality under which NULL equals NULL."""
+    """`operator` is one of `compare.MIRRORED`'s keys; `<=>` is the equality under which NULL equals NULL."""
 
     operator: str
     left: Expression
@@ -41,7 +40,7 @@ class Comparison(Predicate):
         return compare.compare(self.operator, self.left.evaluate(batch), self.right.evaluate(batch))
 
     def mirrored(self) -> Comparison:
-        return Comparison(MIRRORED[self.operator], self.right, self.left)
+        return Comparison(compare.MIRRORED[self.operator], self.right, self.left)
 
     def __str__(self) -> str:
         return f"({self.left} {self.operator} {self.right})"

@@ -151,3 +151,8 @@ def _signature(text: str) -> Any:
 
     returned, *arguments = map(parse, re.findall(r"\w+(?:\[,*\]!?)?", text))
     return returned(*arguments)
+
+
+def for_integers(signature: str) -> list[str]:
+    """`signature` once for each width in which integers are stored, which takes the place of `int`."""
+    return [signature.replace("int[", f"i{size}[") for size in (1, 2, 4, 8)]

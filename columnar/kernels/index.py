@@ -1,0 +1,171 @@
+"""Looks rows up by keys of any type: the table behind a hash join and a long IN list."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from columnar import layout
+from columnar.kernels import reduce
+from columnar.kernels.compiler import kernel
+from columnar.kernels.hashing import MISSING, IntegerTable, StringTable
+from columnar.kernels.keys import PACKED_LIMIT, Codes, pack
+from columnar.kernels.membership import IntegerIndex
+from columnar.kernels.normalize import comparable
+from columnar.kernels.words import u64
+from columnar.layout import Array
+from columnar.lazy import lazy
+from columnar.vector import Constant, Dictionary, Vector, all_valid
+
+
+class _KeyColumn:
+    """Codes for the values of one indexed column. Any other value gets none."""
+
+    def __init__(self, key: Vector, null_matches: bool) -> None:
+        self._wide = key.is_wide
+        self._null_matches = null_matches
+        key = comparable(key)
+        self._table: StringTable | IntegerTable | None = None
+        self.low, high = key.bounds if key.is_integer else (0, 0)
+        if not key.is_integer:
+            small = isinstance(key, Dictionary) and len(key.dictionary) <= len(key)
+            self._table = StringTable(key.dictionary if small else key)  # type: ignore[attr-defined]
+        elif high - self.low >= 1 << 31:
+            self._table = IntegerTable(np.ascontiguousarray(key.narrow, np.int64))
+        if self._table is not None:
+            self.low, high = 0, len(self._table.first_rows)
+        self._size = high - self.low + 1
+
+    def codes(self, key: Vector) -> tuple[Codes, Array | None]:
+        """The code of each row, and which rows have one."""
+        nulls = None if key.valid is None else ~key.valid
+        if key.is_wide and not self._wide:
+            fits = layout.fits_int64(key.narrow)
+            key = Vector(key.type, layout.words_of(key.narrow)[:, 0].copy(), all_valid((key.valid, fits)))
+        key = comparable(key, self._wide)
+        if self._table is None:
+            values, (low, high) = key.narrow, key.bounds
+            inside = self.low <= low and high < self.low + self._size
+            coded = None if inside else (values >= self.low) & (values < self.low + self._size)
+        else:
+            values = self._look_up(key)
+            coded = values != MISSING
+        coded = all_valid((coded, key.valid))
+        if not self._null_matches:
+            return Codes(values, self.low, self._size), coded
+        values = np.subtract(values, self.low, dtype=np.int64)
+        if nulls is not None:
+            values[nulls] = self._size
+            coded = None if coded is None else coded | nulls
+        return Codes(values, 0, self._size + 1), coded
+
+    def _look_up(self, key: Vector) -> Array:
+        if isinstance(self._table, IntegerTable):
+            return self._table.find(np.ascontiguousarray(key.narrow, np.int64))
+        assert self._table is not None
+        if isinstance(key, Constant):
+            return self._table.find(key.single).repeat(len(key))
+        if isinstance(key, Dictionary) and len(key.dictionary) <= len(key):
+            return self._table.find(key.dictionary).take(key.codes, mode="clip")
+        return self._table.find(key)
+
+
+class KeyIndex:
+    """Numbers the distinct keys of some rows. A NULL matches nothing, except in the columns `null_matches`."""
+
+    def __init__(self, keys: Sequence[Vector], null_matches: Sequence[bool] | None = None) -> None:
+        null_matches = null_matches or [False] * len(keys)
+        self.is_plain = len(keys) == 1 and keys[0].is_integer and not null_matches[0]
+        """Whether the one key is an integer that indexes as it is."""
+        self._columns = [] if self.is_plain else list(map(_KeyColumn, keys, null_matches))
+        self._prefixes: dict[int, IntegerTable] = {}
+        values, usable = self._pack(keys)
+        self.rows = None if usable is None else usable.nonzero()[0]
+        """The rows that can match, or None for all of them."""
+        values = values if self.rows is None else values.take(self.rows)
+        self.integers = IntegerIndex(
+            values, (int(values.min()), int(values.max())) if len(values) else (0, 0)
+        )
+
+    def find(self, keys: Sequence[Vector]) -> tuple[Array, Array]:
+        """The rows of `keys` that are in the index, and the number of each one's key."""
+        values, usable = self._pack(keys)
+        if usable is None:
+            return self.integers.find(values)
+        candidates = usable.nonzero()[0]
+        rows, ids = self.integers.find(values.take(candidates, mode="clip"))
+        return candidates.take(rows, mode="clip"), ids
+
+    def _pack(self, keys: Sequence[Vector]) -> tuple[Array, Array | None]:
+        if self.is_plain:
+            (key,) = keys
+            if key.is_wide:
+                return layout.words_of(key.narrow)[:, 0], all_valid(
+                    (key.valid, layout.fits_int64(key.narrow))
+                )
+            return key.narrow, key.valid
+        packed, usable = self._columns[0].codes(keys[0])
+        for position in range(1, len(keys)):
+            codes, coded = self._columns[position].codes(keys[position])
+            usable = all_valid((usable, coded))
+            if packed.size * codes.size > PACKED_LIMIT:
+                if position not in self._prefixes:  # only while the index is built
+                    self._prefixes[position] = IntegerTable(packed.values)
+                prefix = self._prefixes[position]
+                packed = Codes(prefix.find(packed.values), 0, len(prefix.first_rows))
+                usable = all_valid((usable, packed.values != MISSING))
+            packed = pack(packed, codes)
+        return packed.values, usable
+
+
+class JoinTable(KeyIndex):
+    """Also knows which rows have each key."""
+
+    @property
+    def is_unique(self) -> bool:
+        return self.integers.count == len(self.integers.ids)
+
+    @lazy
+    def rows_by_key(self) -> tuple[Array, Array]:
+        """Offsets for each key's number, into the indexed rows in order of key."""
+        offsets, rows = reduce.rows_by_group(self.integers.ids, self.integers.count)
+        return offsets, rows if self.rows is None else self.rows.take(rows)
+
+    @lazy
+    def _row_of_key(self) -> Array:
+        rows = reduce.edge_rows(self.integers.ids, self.integers.count, last=True)
+        return rows if self.rows is None else self.rows.take(rows)
+
+    def pairs(self, rows: Array, ids: Array, limit: int) -> Iterator[tuple[Array, Array]]:
+        """Each of the `rows` that `find` gave, beside each indexed row with its key, `limit` pairs at a time."""
+        if self.is_unique:
+            yield rows, self._row_of_key.take(ids, mode="clip")
+            return
+        offsets, indexed = self.rows_by_key
+        cursor = np.zeros(2, np.int64)
+        while cursor[0] < len(rows):
+            left, right = np.empty(limit, np.int64), np.empty(limit, np.int64)
+            count = _fan_out(rows, ids, offsets, indexed, cursor, left, right)
+            yield left[:count], right[:count]
+
+
+@kernel("i8(i8[], i8[], i8[], i8[], i8[]!, i8[]!, i8[]!)")
+def _fan_out(
+    rows: Array, ids: Array, offsets: Array, indexed: Array, cursor: Array, left: Array, right: Array
+) -> int:
+    """Goes on from `cursor`: a position in `rows`, and how many of its pairs are out already."""
+    position, done, count = cursor[0], cursor[1], 0
+    while position < len(rows) and count < len(left):
+        key = u64(ids[position])
+        start, end = offsets[key] + done, offsets[key + u64(1)]
+        taken = min(end - start, len(left) - count)
+        for i in range(taken):
+            left[u64(count + i)], right[u64(count + i)] = rows[position], indexed[u64(start + i)]
+        count += taken
+        if start + taken == end:
+            position, done = position + 1, 0
+        else:
+            done += taken
+    cursor[0], cursor[1] = position, done
+    return count
