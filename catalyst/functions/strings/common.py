@@ -1,0 +1,86 @@
+"""What the string functions share: their parameters, collations, and the limit on a result's size."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from catalyst.errors import LimitExceeded
+from catalyst.expressions.base import Expression
+from catalyst.expressions.calls import Kernel
+from catalyst.expressions.coercion import Parameter, implicit
+from catalyst.expressions.function import Invocation
+from columnar import Constant, Vector
+from columnar.layout import Array
+from columnar.types import BINARY, INT, STRING, UTF8_BINARY, DataType, StringType
+from columnar.vector import interleave
+
+TEXT = implicit(STRING)
+BYTES = implicit(BINARY)
+TEXT_OR_BYTES = implicit(STRING, BINARY)
+INTEGER = implicit(INT)
+
+MAX_RESULT_BYTES = 1 << 29
+"""The most that one call may make of one batch, where a short argument can ask for a long result."""
+
+
+def check_size(function: str, sizes: Array) -> None:
+    if sizes.sum(dtype=np.float64) > MAX_RESULT_BYTES:
+        limit = f"{MAX_RESULT_BYTES >> 20} MB for a batch of rows"
+        raise LimitExceeded(subject=f"The result of `{function}`", limit=limit)
+
+
+def first_type(types: Sequence[DataType]) -> DataType:
+    return StringType(types[0].collation) if isinstance(types[0], StringType) else types[0]
+
+
+def take_text(call: Invocation, *parameters: Parameter) -> tuple[list[Expression], StringType]:
+    """The cast arguments, and the string type under whose collation they meet."""
+    args = call.take(*parameters)
+    strings = [arg for arg in args if isinstance(arg.type, StringType)]
+    if all(is_binary_collated(arg.type) for arg in strings):
+        return args, STRING
+    common = first_type([call.unified(strings)[0].type])
+    assert isinstance(common, StringType)
+    return args, common
+
+
+def is_binary_collated(type: DataType) -> bool:
+    return not isinstance(type, StringType) or type.collation == UTF8_BINARY
+
+
+def int64(integers: Vector) -> Array:
+    return integers.narrow.astype(np.int64, copy=False)
+
+
+def utf8(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def well_formed(text: str) -> str:
+    """With U+FFFD for each invalid sequence, as Spark has it wherever it works on Java strings."""
+    return text if text.isascii() else utf8(text).decode(errors="replace")
+
+
+def per_option(kernel: Callable[..., Vector], columns: int = 1) -> Kernel:
+    """A kernel of `columns` vectors and then options, such as a pattern, which `kernel` gets as Python values.
+
+    It runs once for each distinct set of options: usually once.
+    """
+
+    def run(*args: Vector) -> Vector:
+        vectors, options = args[:columns], args[columns:]
+        if all(isinstance(option, Constant) for option in options):
+            return kernel(*vectors, *(option.value for option in options))  # type: ignore[attr-defined]
+        rows_by_values: dict[tuple[Any, ...], list[int]] = {}
+        for row, values in enumerate(zip(*(option.to_list() for option in options))):
+            rows_by_values.setdefault(values, []).append(row)
+        parts = []
+        for values, listed in rows_by_values.items():
+            rows = np.array(listed)
+            parts.append((rows, kernel(*(vector.take(rows) for vector in vectors), *values)))
+        return interleave(parts[0][1].type, len(args[0]), parts)
+
+    return run

@@ -1,0 +1,94 @@
+"""Upper, lower and title case, by Unicode's full mappings: the upper case of `ß` is `SS`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from catalyst.expressions.base import Expression, Literal
+from catalyst.expressions.calls import Call, Nulls, rowwise
+from catalyst.expressions.function import scalar
+from catalyst.functions.strings.common import TEXT, first_type, utf8, well_formed
+from columnar import Constant, Vector, layout
+from columnar.layout import Array
+from columnar.spans import Spans, is_ascii, joined, own_bytes
+from columnar.types import STRING
+
+_CASE_BIT = np.uint8(0x20)
+
+
+def _flipped(data: Array, first_letter: str, where: Array | None = None) -> Array:
+    """With the case changed of the 26 ASCII letters from `first_letter` on."""
+    letters = data - np.uint8(ord(first_letter)) < 26
+    if where is not None:
+        letters &= where
+    return data ^ letters.view(np.uint8) * _CASE_BIT
+
+
+def _recased(strings: Vector, first_letter: str, recase: Callable[[str], str]) -> Vector:
+    offsets, data = own_bytes(strings)
+    if is_ascii(data):
+        return Vector(STRING, layout.array_of_bytes(STRING, offsets, _flipped(data, first_letter)))
+    if not data.all():
+        return rowwise(lambda text: recase(well_formed(text or "")), STRING)(strings)
+    # One call of `recase` serves all rows, with a NUL after each to find them again.
+    ended = joined(STRING, [Spans.of(strings), Spans.of(Constant.of(STRING, "\0", len(strings)))])
+    recased = np.frombuffer(recase(own_bytes(ended)[1].tobytes().decode(errors="replace")).encode(), np.uint8)
+    ends = (recased == 0).nonzero()[0]
+    return Spans(recased, np.append(0, ends[:-1] + 1), ends).to_vector(STRING)
+
+
+@scalar("upper", "ucase", takes=[TEXT], returns=first_type, nulls=Nulls.IGNORES)
+def upper(strings: Vector) -> Vector:
+    """`str` in upper case.
+
+    > SELECT upper('Flint 9'), ucase('straße')
+    FLINT 9 | STRASSE
+    """
+    return _recased(strings, "a", str.upper)
+
+
+@scalar("lower", "lcase", takes=[TEXT], returns=first_type, nulls=Nulls.IGNORES)
+def lower(strings: Vector) -> Vector:
+    """`str` in lower case.
+
+    > SELECT lower('Flint 9'), lcase('ÉTÉ')
+    flint 9 | été
+    """
+    return _recased(strings, "A", str.lower)
+
+
+@scalar("initcap", takes=[TEXT], returns=first_type)
+def initcap(strings: Vector) -> Vector:
+    """`str` with the first letter of each word in title case and the others in lower case. Spaces part words.
+
+    > SELECT initcap('fLINT and-steel'), initcap('élan VITAL')
+    Flint And-steel | Élan Vital
+    """
+    offsets, data = own_bytes(strings)
+    if not is_ascii(data):
+        return rowwise(lambda text: " ".join(map(str.capitalize, well_formed(text).split(" "))), STRING)(
+            strings
+        )
+    begins_word = np.empty(len(data) + 1, np.bool_)
+    np.equal(data, ord(" "), out=begins_word[1:])
+    begins_word[offsets] = True
+    titled = _flipped(_flipped(data, "A"), "a", begins_word[:-1])
+    return Vector(STRING, layout.array_of_bytes(STRING, offsets, titled))
+
+
+def fold(text: str) -> str:
+    """The form in which UTF8_LCASE compares."""
+    return text.lower().replace("ς", "σ")
+
+
+def _fold_all(strings: Vector) -> Vector:
+    return _recased(strings, "A", fold)
+
+
+def folded(strings: Expression) -> Expression:
+    """As UTF8_BINARY strings that match by their bytes where the given ones match under UTF8_LCASE."""
+    if isinstance(strings, Literal):
+        return Literal(strings.value and fold(utf8(strings.value).decode(errors="replace")), STRING)
+    return Call("fold_case", (strings,), STRING, _fold_all, Nulls.IGNORES)

@@ -1,0 +1,153 @@
+"""LIKE, and the tests for a prefix, a suffix or a part that its simplest patterns come to."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from catalyst.errors import AnalysisError
+from catalyst.expressions.base import Expression, Literal
+from catalyst.expressions.calls import Call, Nulls
+from catalyst.expressions.function import Invocation, function
+from catalyst.expressions.predicates import Comparison, Not, all_of, any_of
+from catalyst.functions.strings.common import TEXT, TEXT_OR_BYTES, per_option, take_text, utf8
+from catalyst.functions.strings.letter_case import folded
+from columnar import Constant, Vector
+from columnar.spans import Spans, match_pieces
+from columnar.types import BINARY, BOOLEAN, STRING
+
+
+class InvalidLikePattern(AnalysisError):
+    condition, sqlstate = "INVALID_FORMAT", "42601"
+    template = "In the pattern '{pattern}', the escape character must come before %, _ or itself."
+
+
+class InvalidEscape(AnalysisError):
+    condition, sqlstate = "INVALID_ESCAPE_CHAR", "42604"
+    template = "The escape of LIKE must be a string literal of one character."
+
+
+Piece = tuple[str | None, ...]
+"""The characters between two `%`, with None for `_`."""
+
+
+@lru_cache(maxsize=1024)
+def _pieces(pattern: str, escape: str) -> list[Piece]:
+    pieces: list[list[str | None]] = [[]]
+    chars = iter(pattern)
+    for char in chars:
+        if char == escape:
+            escaped = next(chars, None)
+            if escaped not in ("%", "_", escape):
+                sub = "ESC_AT_THE_END" if escaped is None else "ESC_IN_THE_MIDDLE"
+                raise InvalidLikePattern(sub=sub, pattern=pattern)
+            pieces[-1].append(escaped)
+        elif char == "%":
+            pieces.append([])
+        else:
+            pieces[-1].append(None if char == "_" else char)
+    return list(map(tuple, pieces))
+
+
+def _plain_texts(pieces: Sequence[Piece]) -> list[str] | None:
+    return None if any(None in piece for piece in pieces) else ["".join(filter(None, p)) for p in pieces]
+
+
+def _like(strings: Vector, pattern: str, escape: str) -> Vector:
+    pieces = _pieces(pattern, escape)
+    if len(pieces) > 1 and (texts := _plain_texts(pieces)):
+        return Vector(BOOLEAN, match_pieces(strings, list(map(utf8, texts))))
+    import pyarrow.compute as pc
+
+    parts = ("".join("." if char is None else f"\\x{{{ord(char):x}}}" for char in piece) for piece in pieces)
+    return Vector(BOOLEAN, pc.match_substring_regex(strings.arrow, f"(?s)^{'.*'.join(parts)}$"))
+
+
+def _holds(name: str, strings: Vector, parts: Vector) -> Vector:
+    at_start, at_end = name == "startswith", name == "endswith"
+    if isinstance(parts, Constant):
+        part = parts.single.retyped(BINARY).to_list()[0] or b""
+        pieces = [part, b""] if at_start else [b"", part] if at_end else [b"", part, b""]
+        return Vector(BOOLEAN, match_pieces(strings, pieces))
+    spans, needles = Spans.of(strings), Spans.of(parts)
+    if at_start:
+        spans = spans.between(spans.starts, np.minimum(spans.starts + needles.sizes, spans.ends))
+    elif at_end:
+        spans = spans.between(np.maximum(spans.ends - needles.sizes, spans.starts), spans.ends)
+    return Vector(BOOLEAN, spans.find(needles) >= 0)
+
+
+def _part_test(name: str, *args: Expression) -> Call:
+    return Call(name, args, BOOLEAN, lambda strings, parts: _holds(name, strings, parts), Nulls.IGNORES)
+
+
+def _bind_like(call: Invocation, strings: Expression, pattern: Expression, escape: str) -> Expression:
+    args = (strings, pattern, Literal(escape, STRING))
+    try:
+        text = pattern.constant_value() if isinstance(pattern, Literal) else None
+        pieces = None if text is None else _pieces(text, escape)
+    except InvalidLikePattern:  # only a row that meets the pattern fails
+        pieces = None
+    if pieces is None:
+        return Call("like", args, BOOLEAN, per_option(_like), fallible=True, origin=call.origin)
+    match _plain_texts(pieces):
+        case [whole]:
+            return Comparison("=", strings, Literal(whole, strings.type))
+        case [prefix, ""]:
+            return _part_test("startswith", strings, Literal(prefix, STRING))
+    return Call("like", args, BOOLEAN, per_option(_like), Nulls.IGNORES)
+
+
+def _like_display(name: str, args: Sequence[str]) -> str:
+    if name == "ilike":
+        return f"ilike({args[0]}, {args[1]})"
+    return f"{args[0]} LIKE {args[1]}" + (f" ESCAPE '{args[2]}'" if args[2:] and args[2] != "\\" else "")
+
+
+@function("like", "ilike", arity=(2, 3), display=_like_display)
+def like(call: Invocation) -> Expression:
+    """Whether `str` matches `pattern`, in which `%` is any text and `_` any character. `ilike` ignores case.
+
+    A backslash, or the `escape` character if one is given, makes the next `%` or `_` stand for itself.
+
+    > SELECT like('tinder', 't_n%'), ilike('Tinder', '%DER'), '50%' LIKE '50!%' ESCAPE '!'
+    true | true | true
+    """
+    escape = "\\"
+    if len(call.args) == 3:
+        given = call.args[2]
+        escape = given.constant_value() if given.foldable and given.type == STRING else None
+        if escape is None or len(escape) != 1:
+            raise InvalidEscape(at=call.origin)
+    (strings, pattern, *_), type = take_text(call, TEXT)
+    if call.name == "ilike" or type != STRING:
+        strings, pattern = folded(strings), folded(pattern)
+    elif strings.type != STRING:
+        strings = call.unified([strings, pattern])[0]
+    return _bind_like(call, strings, pattern, escape)
+
+
+@function("likeany", "likeall", "notlikeany", "notlikeall", arity=(2, None))
+def like_several(call: Invocation) -> Expression:
+    """The operators `str [NOT] LIKE ANY (pattern, ...)` and `str [NOT] LIKE ALL (pattern, ...)`.
+
+    > SELECT 'ember' LIKE ANY ('a%', 'e%'), 'ember' LIKE ALL ('e%', '%x'), 'ember' NOT LIKE ALL ('a%', 'b%')
+    true | false | true
+    """
+    tests = [call.call("like", call.args[0], pattern) for pattern in call.args[1:]]
+    if call.name.startswith("not"):
+        tests = [Not(test) for test in tests]
+    return any_of(tests) if call.name.endswith("any") else all_of(tests)
+
+
+@function("startswith", "endswith", "contains", arity=2)
+def holds_part(call: Invocation) -> Expression:
+    """Whether the string or binary `left` starts with, ends with or contains `right`.
+
+    > SELECT startswith('kindling', 'kind'), endswith('kindling', 'kind'), contains('kindling', 'dl')
+    true | false | true
+    """
+    args, type = take_text(call, TEXT_OR_BYTES if call.types == [BINARY, BINARY] else TEXT)
+    return _part_test(call.name, *(args if type == STRING else map(folded, args)))

@@ -1,0 +1,151 @@
+"""Strings or binaries as ranges of one byte buffer, so that cutting and searching them copies nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from columnar import layout
+from columnar.kernels import text
+from columnar.layout import Array, Mask
+from columnar.types import BinaryType, DataType
+from columnar.vector import Constant, Dictionary, Vector
+
+
+def is_ascii(data: Array) -> bool:
+    return not len(data) or data.max() < 0x80
+
+
+def own_bytes(vector: Vector) -> tuple[Array, Array]:
+    """The offsets, from zero, and just the bytes that they cover."""
+    offsets, data = layout.bytes_of(vector.arrow)
+    return offsets - offsets[0] if offsets[0] else offsets, data[offsets[0] : offsets[-1]]
+
+
+class Spans:
+    """Row `i` is `data[starts[i]:ends[i]]`. Positions count bytes from the start of `data`; NULLs are not kept."""
+
+    def __init__(self, data: Array, starts: Array, ends: Array, bytewise: bool | None = None) -> None:
+        self.data, self.starts, self.ends = data, starts, ends
+        self._bytewise = bytewise
+
+    @staticmethod
+    def of(vector: Vector) -> Spans:
+        if isinstance(vector, Constant):
+            return Spans.of(vector.single).take(np.zeros(vector.length, np.int64))
+        if isinstance(vector, Dictionary):
+            return Spans.of(vector.dictionary).take(vector.codes)
+        offsets, data = own_bytes(vector)
+        return Spans(data, offsets[:-1], offsets[1:], isinstance(vector.type, BinaryType) or None)
+
+    @property
+    def bytewise(self) -> bool:
+        """Whether every character is one byte."""
+        if self._bytewise is None:
+            self._bytewise = is_ascii(self.data)
+        return self._bytewise
+
+    @property
+    def sizes(self) -> Array:
+        return self.ends - self.starts
+
+    def between(self, starts: Array, ends: Array) -> Spans:
+        return Spans(self.data, starts, ends, self._bytewise)
+
+    def take(self, rows: Array) -> Spans:
+        return self.between(self.starts.take(rows), self.ends.take(rows))
+
+    def emptied(self, keep: Mask | None) -> Spans:
+        """With nothing in the rows where `keep` is false."""
+        return self if keep is None else self.between(self.starts, np.where(keep, self.ends, self.starts))
+
+    def char_counts(self) -> Array:
+        return self.sizes if self.bytewise else self._walk(self.sizes)[1]
+
+    def after(self, chars: Array) -> Array:
+        """The position that lies so many characters (int64) from each start, within the span."""
+        if self.bytewise:
+            return np.minimum(self.starts + np.maximum(chars, 0), self.ends)
+        return self._walk(chars)[0]
+
+    def chars(self, first: Array, stop: Array) -> Spans:
+        """The characters from `first` up to `stop`, counted from zero, as far as there are any."""
+        first = np.maximum(first, 0)
+        rest = self.between(self.after(first), self.ends)
+        return self.between(rest.starts, rest.after(stop - first))
+
+    def find(self, needles: Spans) -> Array:
+        """The position of each row's needle, or -1."""
+        found = np.empty(len(self.starts), np.int64)
+        text.find(*self._parts, *needles._parts, found)
+        return found
+
+    def find_all(self, needles: Spans, overlapping: bool = False) -> tuple[Array, Array]:
+        """How often each row holds its needle, and all those positions in order."""
+        counts = np.empty(len(self.starts), np.int64)
+        room = 8 * len(counts)
+        while True:
+            found = np.empty(room, np.int64)
+            text.find_all(*self._parts, *needles._parts, overlapping, counts, found)
+            if (room := int(counts.sum())) <= len(found):
+                return counts, found[:room]
+
+    def split(self, counts: Array, cut_starts: Array, cut_ends: Array) -> tuple[Array, Spans]:
+        """What is left around `counts` cuts in each row: the offsets of each row's pieces, and the pieces."""
+        offsets = layout.offsets_from_lengths(counts + 1)
+        before_cut = np.arange(len(cut_starts)) + np.repeat(np.arange(len(counts)), counts)
+        starts, ends = np.empty((2, offsets[-1]), np.int64)
+        starts[offsets[:-1]], starts[before_cut + 1] = self.starts, cut_ends
+        ends[offsets[1:] - 1], ends[before_cut] = self.ends, cut_starts
+        return offsets, self.between(starts, ends)
+
+    def stripped(self, skipped: Mask, leading: bool, trailing: bool) -> Spans:
+        """Without the bytes at either end that `skipped`, a table of 256, marks."""
+        starts, ends = self.starts, self.ends
+        if leading:
+            text.skip_bytes(self.data, self.starts, ends, skipped, 1, starts := np.empty_like(starts))
+        if trailing:
+            text.skip_bytes(self.data, starts, self.ends, skipped, -1, ends := np.empty_like(ends))
+        return self.between(starts, ends)
+
+    def cycled(self, sizes: Array) -> Spans:
+        """Each row repeated to fill `sizes` bytes, which must be none for an empty row."""
+        offsets = layout.offsets_from_lengths(sizes)
+        data = np.empty(offsets[-1], np.uint8)
+        text.cycle(*self._parts, offsets, data)
+        return Spans(data, offsets[:-1], offsets[1:])
+
+    def to_vector(self, type: DataType, valid: Mask | None = None) -> Vector:
+        return joined(type, [self], valid)
+
+    @property
+    def _parts(self) -> tuple[Array, Array, Array]:
+        return self.data, self.starts, self.ends
+
+    def _walk(self, limits: Array) -> tuple[Array, Array]:
+        reached, chars = np.empty((2, len(limits)), np.int64)
+        text.walk(*self._parts, limits, reached, chars)
+        return reached, chars
+
+
+def joined(
+    type: DataType, parts: Sequence[Spans], valid: Mask | None = None, rows: Array | None = None
+) -> Vector:
+    """The parts of each row end to end. With `rows`, row `i` of the result is `rows[i]` up to `rows[i + 1]`."""
+    offsets = layout.offsets_from_lengths(sum((part.sizes for part in parts[1:]), parts[0].sizes))
+    data = np.empty(offsets[-1], np.uint8)
+    cursors = offsets[:-1].copy()
+    for part in parts:
+        text.append(part.data, part.starts, part.ends, data, cursors)
+    return Vector(type, layout.array_of_bytes(type, offsets if rows is None else offsets[rows], data, valid))
+
+
+def match_pieces(strings: Vector, pieces: Sequence[bytes]) -> Mask:
+    """Which strings are two or more `pieces` in order, with anything between them."""
+    pieces = [pieces[0], *filter(None, pieces[1:-1]), pieces[-1]]
+    offsets, data = layout.bytes_of(strings.arrow)
+    cuts = np.cumsum([0, *map(len, pieces)])
+    matched = np.zeros(strings.length, np.bool_)
+    text.match_pieces(data, offsets, np.frombuffer(b"".join(pieces), np.uint8), cuts, matched)
+    return matched
