@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from catalyst.errors import DataTypeMismatch
 from catalyst.expressions.base import Expression, Literal
 from catalyst.expressions.casts import cast
+from catalyst.expressions.casts.rules import plain
 from catalyst.settings import Settings
 from columnar import types as t
 from columnar.types import DataType
@@ -116,20 +117,6 @@ def _wider_nested(
                 fields.append(t.StructField(a.name, type))
             return t.StructType(tuple(fields))
     return None
-
-
-def plain(type: DataType) -> DataType:
-    """With CHAR and VARCHAR as STRING, at any depth."""
-    match type:
-        case t.SizedStringType():
-            return t.StringType(type.collation)
-        case t.ArrayType():
-            return t.ArrayType(plain(type.element))
-        case t.MapType():
-            return t.MapType(plain(type.key), plain(type.value))
-        case t.StructType():
-            return t.StructType(tuple(t.StructField(f.name, plain(f.type), f.comment) for f in type.fields))
-    return type
 
 
 def common_type(types: Sequence[DataType], settings: Settings, strings: bool = True) -> DataType | None:

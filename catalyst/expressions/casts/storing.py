@@ -1,0 +1,104 @@
+"""Store assignment: the casts and length checks that a value passes on its way into a table's column."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from catalyst.errors import Origin
+from catalyst.expressions.base import Expression
+from catalyst.expressions.calls import Call, Nulls
+from catalyst.expressions.casts import rules
+from catalyst.expressions.casts.converters import convert
+from catalyst.expressions.casts.errors import (
+    CastOverflow,
+    CastOverflowInTableInsert,
+    ExceedsLength,
+    IncompatibleData,
+    NumericValueOutOfRange,
+)
+from catalyst.expressions.casts.modes import Mode
+from catalyst.expressions.casts.node import checked_cast
+from catalyst.settings import Setting, Settings, one_of
+from columnar import Vector, nested
+from columnar import types as t
+from columnar.types import DataType
+
+STORE_ASSIGNMENT = Setting(
+    "spark.sql.storeAssignmentPolicy",
+    "ANSI",
+    one_of("ANSI", "LEGACY", "STRICT"),
+    "Which casts INSERT makes by itself: the reasonable, all, or only the lossless.",
+)
+
+
+def store_cast(
+    expression: Expression,
+    type: DataType,
+    settings: Settings,
+    column: str = "",
+    table: str = "the table",
+    origin: Origin | None = None,
+) -> Expression:
+    """`expression` as a value of `column`, which is declared as `type`. The result has no CHAR or VARCHAR."""
+    source, target, policy = expression.type, rules.plain(type), settings[STORE_ASSIGNMENT]
+    if policy != "LEGACY" and not (rules.can_store if policy == "ANSI" else rules.is_lossless)(
+        source, target
+    ):
+        problem = f"column `{column}` is {type.sql}, and {source.sql} needs a CAST to become that"
+        raise IncompatibleData(sub=_mismatch(source, target), table=table, problem=problem, at=origin)
+    if policy == "ANSI" and rules.can_fail(source, target):
+        kernel = partial(_convert_for_column, target=target, zone=settings.zone, column=column)
+        expression = Call("store_cast", (expression,), target, kernel, Nulls.HANDLES, True, settings.zone)
+    else:
+        expression = checked_cast(expression, target, Mode.of(policy != "LEGACY"), settings.zone, origin)
+    if type == target:
+        return expression
+    return Call(
+        "check_length", (expression,), target, partial(fit_lengths, declared=type), Nulls.IGNORES, True, type
+    )
+
+
+def _mismatch(source: DataType, target: DataType) -> str:
+    if isinstance(source, t.StructType) and isinstance(target, t.StructType):
+        if len(source.fields) != len(target.fields):
+            return (
+                "STRUCT_MISSING_FIELDS" if len(source.fields) < len(target.fields) else "EXTRA_STRUCT_FIELDS"
+            )
+    return "CANNOT_SAFELY_CAST"
+
+
+def _convert_for_column(vector: Vector, target: DataType, zone: str, column: str) -> Vector:
+    try:
+        return convert(vector, target, Mode.ANSI, zone)
+    except (CastOverflow, NumericValueOutOfRange):
+        raise CastOverflowInTableInsert(
+            source=vector.type.sql, target=target.sql, column=f"`{column}`"
+        ) from None
+
+
+def fit_lengths(vector: Vector, declared: DataType) -> Vector:
+    """Pads CHAR, drops trailing spaces beyond the declared length, and refuses what is still too long."""
+    if declared == vector.type or not len(vector):
+        return vector
+    if isinstance(declared, t.StructType):
+        fields = [fit_lengths(*pair) for pair in zip(nested.struct_fields(vector), declared.types)]
+        return nested.make_structs(vector.type, fields, len(vector), vector.valid)
+    if isinstance(declared, t.ArrayType | t.MapType):
+        offsets, elements = nested.list_parts(vector)
+        return nested.make_lists(vector.type, offsets, fit_lengths(elements, declared.element), vector.valid)
+    assert isinstance(declared, t.SizedStringType)
+    text = vector.arrow
+    if _longest(text) > declared.length:
+        if _longest(pc.ascii_rtrim(text, " ")) > declared.length:
+            raise ExceedsLength(limit=declared.length)
+        text = pc.utf8_slice_codeunits(text, 0, declared.length)
+    return Vector(
+        vector.type, pc.utf8_rpad(text, declared.length) if isinstance(declared, t.CharType) else text
+    )
+
+
+def _longest(text: pa.Array) -> int:
+    return pc.max(pc.utf8_length(text)).as_py() or 0
