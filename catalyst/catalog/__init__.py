@@ -1,1 +1,6 @@
-"""Names and what they stand for: databases, tables, views and functions."""
+"""Names and their definitions: the warehouse that keeps them, and each session's view of it."""
+
+from catalyst.catalog.session import SessionCatalog
+from catalyst.catalog.shared import Catalog
+
+__all__ = ["Catalog", "SessionCatalog"]

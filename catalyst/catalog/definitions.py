@@ -1,0 +1,213 @@
+"""What a catalog holds: immutable descriptions of databases, tables, views and SQL functions."""
+
+from __future__ import annotations
+
+import enum
+import time
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from catalyst.settings import Settings
+from catalyst.sources.base import Source
+from columnar.lazy import lazy
+from columnar.types import (
+    STRING,
+    ArrayType,
+    DataType,
+    MapType,
+    SizedStringType,
+    StringType,
+    StructField,
+    StructType,
+)
+
+CATALOG = "spark_catalog"
+DEFAULT = "default"
+GLOBAL_TEMP = "global_temp"
+INFORMATION_SCHEMA = "information_schema"
+
+Name = tuple[str, ...]
+
+Partition = tuple[str | None, ...]
+"""A value for each partition column, as the text in its folder's name."""
+
+
+def new_key() -> str:
+    return uuid.uuid4().hex
+
+
+def quoted(*parts: str | None) -> str:
+    return ".".join(f"`{part.replace('`', '``')}`" for part in parts if part is not None)
+
+
+def without_lengths(type: DataType) -> DataType:
+    """With CHAR and VARCHAR as the plain strings that expressions see."""
+    match type:
+        case SizedStringType():
+            return STRING if type.collation == STRING.collation else StringType(type.collation)
+        case ArrayType():
+            return ArrayType(without_lengths(type.element))
+        case MapType():
+            return MapType(without_lengths(type.key), without_lengths(type.value))
+        case StructType():
+            return plain_schema(type)
+    return type
+
+
+def plain_schema(schema: StructType) -> StructType:
+    return StructType(tuple(StructField(f.name, without_lengths(f.type), f.comment) for f in schema.fields))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Definition:
+    name: str
+    comment: str | None = None
+    properties: Mapping[str, str] = field(default_factory=dict)
+    owner: str = "anonymous"
+    created: int = field(default_factory=lambda: int(time.time()))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Database(Definition):
+    location: str | None = None
+    """Where its tables' folders go if they name none. None is the warehouse."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Member(Definition):
+    """Something that a database holds, or with no database a session."""
+
+    database: str | None
+    key: str = field(default_factory=new_key)
+    """Stays through a rename. A view or function gets a new one with each new body."""
+
+    @property
+    def temporary(self) -> bool:
+        return self.database in (None, GLOBAL_TEMP)
+
+    @property
+    def qualifier(self) -> Name:
+        """The longest name by which a query may refer to it."""
+        if self.database is None:
+            return (self.name,)
+        return (GLOBAL_TEMP, self.name) if self.temporary else (CATALOG, self.database, self.name)
+
+    @property
+    def full_name(self) -> str:
+        return quoted(*self.qualifier)
+
+
+class TableKind(enum.Enum):
+    MANAGED = "MANAGED"
+    EXTERNAL = "EXTERNAL"
+    SERVED = "SERVED"
+    """Read-only, over a source that it was handed: a served path, or a view of the catalog itself."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Table(Member):
+    schema: StructType
+    """As declared, with CHAR and VARCHAR. The partition columns come last."""
+    kind: TableKind = TableKind.MANAGED
+    provider: str = "parquet"
+    """As declared: a file format, or `hive`."""
+    format: str = "parquet"
+    """What the files are read and written as."""
+    options: Mapping[str, str] = field(default_factory=dict)
+    location: str | None = None
+    partition_count: int = 0
+    """How many columns partition it."""
+    partitions: Mapping[Partition, str | None] = field(default_factory=dict)
+    """Each partition, with its folder if that is not the usual one."""
+    defaults: Mapping[str, str] = field(default_factory=dict)
+    """The SQL text of the columns' DEFAULT clauses."""
+    not_null: tuple[str, ...] = ()
+    statistics: Mapping[str, Any] = field(default_factory=dict)
+    """What ANALYZE TABLE found, until the next write."""
+
+    @property
+    def partition_columns(self) -> tuple[StructField, ...]:
+        return self.schema.fields[len(self.schema.fields) - self.partition_count :]
+
+    @property
+    def data_columns(self) -> tuple[StructField, ...]:
+        return self.schema.fields[: len(self.schema.fields) - self.partition_count]
+
+    @lazy
+    def plain_schema(self) -> StructType:
+        return plain_schema(self.schema)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Stored(Member):
+    """SQL text that is resolved at each use as it was when defined: pass it to lookups as `within`."""
+
+    text: str | None = None
+    settings: Mapping[str, str] = field(default_factory=dict)
+    current_database: str = DEFAULT
+    temporary_views: tuple[str, ...] = ()
+    """The session's views that the text means. Other names are the catalog's, whatever shadows them later."""
+
+    def body_settings(self, settings: Settings) -> Settings:
+        """What to parse and resolve the text under, within a statement that has `settings`."""
+        return Settings(
+            {**settings.values, **self.settings}, settings.user, self.current_database, settings.now
+        )
+
+
+class SchemaMode(enum.Enum):
+    """What a view does when its query's columns have changed."""
+
+    BINDING = "BINDING"
+    """Only casts that lose nothing are allowed."""
+    COMPENSATION = "COMPENSATION"
+    """Any ANSI cast is allowed."""
+    TYPE_EVOLUTION = "TYPE EVOLUTION"
+    """It takes the new types."""
+    EVOLUTION = "EVOLUTION"
+    """It takes the new columns as they are."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class View(Stored):
+    """Its body is `text`, or else `plan`."""
+
+    schema: StructType
+    query_columns: tuple[str, ...] = ()
+    """For each column of `schema`, the name of the column of the text's query that it shows."""
+    schema_mode: SchemaMode = SchemaMode.COMPENSATION
+    plan: Any = None
+    """A resolved plan whose columns match `schema` by position: a DataFrame's, or a scan of files."""
+
+
+@dataclass(frozen=True)
+class FunctionParameter:
+    name: str
+    type: DataType
+    default: str | None = None
+    """SQL text."""
+    comment: str | None = None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SqlFunction(Stored):
+    """From CREATE FUNCTION ... RETURN. The analyzer inlines `text`, an expression or a query."""
+
+    parameters: tuple[FunctionParameter, ...]
+    returns: DataType
+    """For a table function, a struct of its columns."""
+    is_table: bool = False
+    is_query: bool = False
+    deterministic: bool = True
+    reads_data: bool = False
+
+
+@dataclass(frozen=True)
+class Scannable:
+    """A table with its data, or the files that `format`.`path` names."""
+
+    qualifier: Name
+    source: Source
+    table: Table | None = None

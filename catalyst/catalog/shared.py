@@ -1,0 +1,73 @@
+"""The catalog that all sessions share."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Hashable
+from pathlib import Path
+
+from catalyst.catalog.access import PUBLIC, WAS_SERVED, Access
+from catalyst.catalog.definitions import DEFAULT, Member, Table, TableKind, View
+from catalyst.catalog.errors import TableAlreadyExists
+from catalyst.catalog.store import Permission, Store
+from catalyst.sources.base import Source
+
+
+class Catalog:
+    """Without a `warehouse`, tables last until `close`."""
+
+    def __init__(self, warehouse: Path | None = None) -> None:
+        self.store = Store(warehouse)
+        self.access = Access(self.store)
+        self.global_views: dict[str, View] = {}
+        self.views_lock = threading.Lock()
+        """Held while a temporary view is added or removed."""
+        self._served: dict[str, Table] = {}
+        self._served_sources: dict[str, Source] = {}
+        self._listeners: list[Callable[[Hashable], None]] = []
+
+    def serve(self, name: str, source: Source) -> None:
+        """Show `source` to every session as a read-only table of the default database."""
+        provider = source.describe().partition(" ")[0]
+        table = Table(
+            database=DEFAULT,
+            name=name.lower(),
+            schema=source.schema,
+            kind=TableKind.SERVED,
+            provider=provider,
+            format=provider,
+            owner="",
+        )
+        with self.store.transaction() as transaction:
+            if self.relation(DEFAULT, table.name):
+                raise TableAlreadyExists(name=table.full_name)
+            mark = Permission(DEFAULT, table.name, WAS_SERVED, True, PUBLIC)
+            if mark not in self.store.permissions:
+                transaction.change_permissions(add=[mark, mark._replace(privilege="SELECT")])
+            self._served_sources[table.key] = source
+            self._served[table.name] = table
+
+    def served(self, name: str) -> Table | None:
+        return self._served.get(name)
+
+    def relation(self, database: str, name: str) -> Table | View | None:
+        return (self._served.get(name) if database == DEFAULT else None) or self.store.relation(
+            database, name
+        )
+
+    def relations(self, database: str) -> list[Table | View]:
+        return [*self.store.relations(database), *(self._served.values() if database == DEFAULT else ())]
+
+    def source_of(self, table: Table) -> Source:
+        return self._served_sources[table.key]
+
+    def on_drop(self, listener: Callable[[Hashable], None]) -> None:
+        """`listener` is given the source of each table, and the key of each view, that is gone for good."""
+        self._listeners.append(listener)
+
+    def dropped(self, gone: Member) -> None:
+        for listener in self._listeners:
+            listener(self.source_of(gone) if isinstance(gone, Table) else gone.key)
+
+    def close(self) -> None:
+        self.store.close()
