@@ -226,7 +226,8 @@ class Constant(Vector):
 
     @lazy
     def bounds(self) -> Bounds:
-        return self.single.bounds
+        value = int(self.single.narrow[0])
+        return value, value
 
     @property
     def is_wide(self) -> bool:

@@ -6,14 +6,15 @@ An operator only describes work, so many runs and threads can share it. Batches 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from catalyst.control import QueryControl
+from catalyst.errors import TooManyRows
 from catalyst.execution.metrics import Metrics
 from catalyst.execution.runtime_filters import RuntimeFilter
 from catalyst.execution.scheduler import Stream, ThreadPool, in_order
-from catalyst.expressions.base import Attribute
+from catalyst.expressions.base import Attribute, Expression, Literal
 from catalyst.expressions.plan import QueryPlan
 from catalyst.settings import THREADS, Settings
 from catalyst.sources.base import Snapshots
@@ -21,6 +22,7 @@ from catalyst.trees.node import UnaryNode
 from columnar import Batch, Vector
 from columnar.lazy import lazy
 from columnar.memory import Reservation
+from columnar.types import DataType
 
 T = TypeVar("T")
 Filters = tuple[RuntimeFilter, ...]
@@ -38,8 +40,24 @@ class PhysicalPlan(QueryPlan["PhysicalPlan"]):
         """
         raise NotImplementedError
 
+    @lazy
+    def has_subqueries(self) -> bool:
+        return any(PlannedSubquery in expression.kinds for expression in self.expressions)
+
 
 PhysicalPlan.family = PhysicalPlan
+
+
+class PlannedSubquery(Expression):
+    """An uncorrelated scalar subquery. It runs once, and becomes a literal before its operator opens."""
+
+    plan: PhysicalPlan
+    type: DataType
+
+    needs_rows = True
+
+    def __str__(self) -> str:
+        return "scalar-subquery"
 
 
 class Step(UnaryNode, PhysicalPlan):
@@ -53,7 +71,10 @@ class Step(UnaryNode, PhysicalPlan):
         raise NotImplementedError
 
     def open(self, run: Run, filters: Filters) -> Stream[Batch]:
-        return run.open(self.children[0], filters).flat_map(self.apply)
+        return run.open(self.children[0], self.filters_for_child(filters)).flat_map(self.apply)
+
+    def filters_for_child(self, filters: Filters) -> Filters:
+        return filters
 
 
 def empty_batch(columns: Sequence[Attribute]) -> Batch:
@@ -80,11 +101,27 @@ class Run:
     def open(self, plan: PhysicalPlan, filters: Filters = ()) -> Stream[Batch]:
         self.control.check()
         filters = tuple(wanted for wanted in filters if wanted.column.id in plan.id_set)
+        if plan.has_subqueries:
+            plan = plan.map_expressions(lambda expression: expression.substitute(self._subquery_value))
         if not self.metrics.detailed:
             return plan.open(self, filters)
         with self.metrics.timing(plan):
             stream = plan.open(self, filters)
-        return Stream(stream.count, lambda morsel: self.metrics.measured(plan, lambda: stream.read(morsel)))
+        return replace(stream, read=lambda morsel: self.metrics.measured(plan, lambda: stream.read(morsel)))
+
+    def _subquery_value(self, part: Expression) -> Expression | None:
+        if not isinstance(part, PlannedSubquery):
+            return None
+        if part.plan.number not in self.shared:
+            rows = self.collect(part.plan)
+            if rows.length > 1:
+                raise TooManyRows(at=part.origin)
+            self.shared[part.plan.number] = Literal(rows.rows()[0][0] if rows else None, part.type)
+        return self.shared[part.plan.number]
+
+    def branch(self, shared: dict[Any, Any]) -> Run:
+        """A run that sees `shared` too, and whose own shared results this one does not see."""
+        return replace(self, shared=self.shared | shared)
 
     def iterate(self, stream: Stream[T]) -> Iterator[T]:
         """The stream's items in order, made in parallel."""

@@ -9,9 +9,11 @@ from __future__ import annotations
 
 import queue
 import threading
+from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, chain
 from typing import Any, Generic, TypeVar
 
 from catalyst.control import QueryControl
@@ -33,6 +35,8 @@ class Stream(Generic[T]):
 
     count: int
     read: Callable[[int], Iterable[T]]
+    barriers: frozenset[int] = frozenset()
+    """The morsels that must wait until all earlier ones are done."""
 
     @staticmethod
     def of(items: Sequence[U]) -> Stream[U]:
@@ -43,13 +47,28 @@ class Stream(Generic[T]):
         """One morsel, whose items are made as they are asked for."""
         return Stream(1, lambda _: items)
 
+    @staticmethod
+    def chain(streams: Sequence[Stream[U]]) -> Stream[U]:
+        starts = list(accumulate((stream.count for stream in streams), initial=0))
+
+        def read(morsel: int) -> Iterable[U]:
+            position = bisect_right(starts, morsel) - 1
+            return streams[position].read(morsel - starts[position])
+
+        barriers = (start + morsel for start, stream in zip(starts, streams) for morsel in stream.barriers)
+        return Stream(starts[-1], read, frozenset(barriers))
+
+    def then(self, last: Callable[[], Iterable[T]]) -> Stream[T]:
+        """With one more morsel, which starts when all the others are done."""
+        return Stream.chain([self, Stream(1, lambda _: last(), frozenset({0}))])
+
     def flat_map(self, step: Callable[[T], Iterable[U]]) -> Stream[U]:
-        read = self.read
-        return Stream(self.count, lambda morsel: (result for item in read(morsel) for result in step(item)))
+        return Stream(
+            self.count, lambda morsel: chain.from_iterable(map(step, self.read(morsel))), self.barriers
+        )
 
     def map(self, step: Callable[[T], U]) -> Stream[U]:
-        read = self.read
-        return Stream(self.count, lambda morsel: map(step, read(morsel)))
+        return Stream(self.count, lambda morsel: map(step, self.read(morsel)), self.barriers)
 
 
 def stream_of(batch: Batch) -> Stream[Batch]:
@@ -171,7 +190,8 @@ class _Window(Generic[T]):
         return morsel
 
     def _has_room(self) -> bool:
-        return self._started < self._stream.count and len(self._morsels) < self._capacity
+        capacity = 1 if self._started in self._stream.barriers else self._capacity
+        return self._started < self._stream.count and len(self._morsels) < capacity
 
     def _invite_helpers(self) -> None:
         while self._absent_helpers and self._has_room():

@@ -53,6 +53,11 @@ class Expression(TreeNode["Expression"]):
         """Whether it has one value for all rows."""
         return not self.needs_rows and self.deterministic and all(child.foldable for child in self.children)
 
+    @lazy
+    def size(self) -> int:
+        """How many nodes it has."""
+        return 1 + sum(child.size for child in self.children)
+
     def constant_value(self) -> Any:
         """The value of a foldable expression, in internal form."""
         return self.evaluate(ONE_ROW).to_list()[0]

@@ -133,14 +133,14 @@ class JoinTable(KeyIndex):
         return offsets, rows if self.rows is None else self.rows.take(rows)
 
     @lazy
-    def _row_of_key(self) -> Array:
+    def row_of_key(self) -> Array:
         rows = reduce.edge_rows(self.integers.ids, self.integers.count, last=True)
         return rows if self.rows is None else self.rows.take(rows)
 
     def pairs(self, rows: Array, ids: Array, limit: int) -> Iterator[tuple[Array, Array]]:
         """Each of the `rows` that `find` gave, beside each indexed row with its key, `limit` pairs at a time."""
         if self.is_unique:
-            yield rows, self._row_of_key.take(ids, mode="clip")
+            yield rows, self.row_of_key.take(ids, mode="clip")
             return
         offsets, indexed = self.rows_by_key
         cursor = np.zeros(2, np.int64)

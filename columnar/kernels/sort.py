@@ -33,6 +33,12 @@ def sort_order(
     return np.arange(length) if packed is None else _stable_order(packed)
 
 
+def top_candidates(key: Vector, ascending: bool, nulls_first: bool, count: int) -> Array:
+    """The rows, in their own order, that can be among the first `count` when `key` is the leading sort key."""
+    values = _ordered_codes(key, ascending, nulls_first).values
+    return (values <= np.partition(values, count - 1)[count - 1]).nonzero()[0]
+
+
 def ranks(key: Vector) -> Array:
     """For each row, how many distinct values are below its own, as int64. NULL is below all."""
     return _ranked(_ordered_codes(key, True, True).values).values if len(key) else np.zeros(0, np.int64)

@@ -1,0 +1,6 @@
+"""Joins. One side is collected and indexed; the other streams past it."""
+
+from catalyst.execution.joins.matching import JoinKey
+from catalyst.execution.joins.operators import JoinExec, NullAwareMarkJoinExec
+
+__all__ = ["JoinExec", "JoinKey", "NullAwareMarkJoinExec"]

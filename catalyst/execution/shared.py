@@ -1,0 +1,68 @@
+"""Results that are computed once and read again: shared CTEs and the rounds of a recursive one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from catalyst.errors import ExecutionError
+from catalyst.execution.plan import Filters, PhysicalPlan, Run
+from catalyst.execution.scans import selected
+from catalyst.execution.scheduler import Stream, stream_of
+from catalyst.expressions.base import Attribute
+from catalyst.trees.node import BinaryNode, LeafNode, UnaryNode
+from columnar import Batch
+
+
+class RecursionTooDeep(ExecutionError):
+    condition, sqlstate = "RECURSION_LEVEL_LIMIT_EXCEEDED", "42836"
+    template = "The recursive query still had rows after {limit} levels. MAX RECURSION LEVEL allows more."
+
+
+class SharedTableExec(UnaryNode, PhysicalPlan):
+    """The columns `sources` of `child`, which runs once for all the operators with this `key`."""
+
+    key: int
+    output: tuple[Attribute, ...]
+    sources: tuple[int, ...]
+    child: PhysicalPlan
+
+    def open(self, run: Run, filters: Filters) -> Stream[Batch]:
+        if ("table", self.key) not in run.shared:
+            run.shared["table", self.key] = run.collect(self.child)
+        return selected(
+            stream_of(run.shared["table", self.key].rekeyed(self.sources, self.ids)), None, filters
+        )
+
+    def describe(self) -> str:
+        return f"SharedTable {self.key} [{', '.join(map(str, self.output))}]"
+
+
+class RecursionExec(BinaryNode, PhysicalPlan):
+    key: int
+    output: tuple[Attribute, ...]
+    left: PhysicalPlan
+    right: PhysicalPlan
+    max_rounds: int
+
+    def open(self, run: Run, filters: Filters) -> Stream[Batch]:
+        return Stream.serial(self._rounds(run))
+
+    def _rounds(self, run: Run) -> Iterator[Batch]:
+        """Made on demand, so that a LIMIT above can end a recursion that would not end by itself."""
+        rows = run.collect(self.left).rekeyed(self.left.ids, range(len(self.ids)))
+        rounds = 1
+        while rows:
+            if 0 <= self.max_rounds < rounds:
+                raise RecursionTooDeep(limit=self.max_rounds)
+            yield from rows.rekeyed(range(len(self.ids)), self.ids).split()
+            this_round = run.branch({("round", self.key): rows})
+            rows = this_round.collect(self.right).rekeyed(self.right.ids, range(len(self.ids)))
+            rounds += 1
+
+
+class PreviousRoundExec(LeafNode, PhysicalPlan):
+    key: int
+    output: tuple[Attribute, ...]
+
+    def open(self, run: Run, filters: Filters) -> Stream[Batch]:
+        return stream_of(run.shared["round", self.key].rekeyed(range(len(self.ids)), self.ids))

@@ -1,0 +1,127 @@
+"""The operators that need no more than one batch at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from catalyst.execution import runtime_filters
+from catalyst.execution.plan import Filters, PhysicalPlan, Run, Step
+from catalyst.execution.runtime_filters import RuntimeFilter
+from catalyst.execution.scheduler import Stream
+from catalyst.execution.selection import Selector
+from catalyst.expressions.aggregates import GeneratorCall
+from catalyst.expressions.base import Attribute, Expression, Named, unaliased
+from catalyst.trees.node import UnaryNode
+from columnar import Batch
+from columnar.batch import Column
+from columnar.kernels.reduce import NO_ROW, take_rows
+from columnar.lazy import lazy
+
+
+def _column(expression: Expression, batch: Batch) -> Column:
+    """A column that is only passed on stays unread."""
+    return batch.columns[expression.id] if isinstance(expression, Attribute) else expression.evaluate(batch)
+
+
+class ProjectExec(Step):
+    columns: tuple[Named, ...]
+    child: PhysicalPlan
+
+    @lazy
+    def output(self) -> tuple[Attribute, ...]:
+        return tuple(column.attribute for column in self.columns)
+
+    @lazy
+    def _definitions(self) -> list[tuple[int, Expression]]:
+        return [(column.id, unaliased(column)) for column in self.columns]
+
+    def apply(self, batch: Batch) -> tuple[Batch]:
+        return (Batch({id: _column(value, batch) for id, value in self._definitions}, batch.length),)
+
+    def filters_for_child(self, filters: Filters) -> Filters:
+        return runtime_filters.through(filters, self.columns)
+
+
+class FilterExec(Step):
+    condition: Expression
+    child: PhysicalPlan
+
+    @lazy
+    def _selector(self) -> Selector:
+        return Selector(self.condition)
+
+    def apply(self, batch: Batch) -> Iterator[Batch]:
+        if kept := self._selector.select(batch):
+            yield kept
+
+
+class ExpandExec(Step):
+    projections: tuple[tuple[Expression, ...], ...]
+    output: tuple[Attribute, ...]
+    child: PhysicalPlan
+
+    def apply(self, batch: Batch) -> Iterator[Batch]:
+        for projection in self.projections:
+            yield Batch({id: _column(value, batch) for id, value in zip(self.ids, projection)}, batch.length)
+
+
+class GenerateExec(Step):
+    generator: GeneratorCall
+    generated: tuple[Attribute, ...]
+    child: PhysicalPlan
+
+    @lazy
+    def output(self) -> tuple[Attribute, ...]:
+        return self.child.output + self.generated
+
+    def apply(self, batch: Batch) -> Iterator[Batch]:
+        rows, columns = self.generator.kernel(*[arg.evaluate(batch) for arg in self.generator.args])
+        if self.generator.outer:
+            barren = (np.bincount(rows, minlength=batch.length) == 0).nonzero()[0]
+            places = np.searchsorted(rows, barren)
+            made = np.insert(np.arange(len(rows)), places, NO_ROW)
+            rows, columns = np.insert(rows, places, barren), [take_rows(column, made) for column in columns]
+        generated = {column.id: vector for column, vector in zip(self.generated, columns)}
+        return batch.take(rows).with_columns(generated).split()
+
+
+class UnionExec(PhysicalPlan):
+    inputs: tuple[PhysicalPlan, ...]
+    output: tuple[Attribute, ...]
+
+    def open(self, run: Run, filters: Filters) -> Stream[Batch]:
+        return Stream.chain([self._open_input(plan, run, filters) for plan in self.inputs])
+
+    def _open_input(self, plan: PhysicalPlan, run: Run, filters: Filters) -> Stream[Batch]:
+        own = tuple(RuntimeFilter(plan.output[self.ids.index(f.column.id)], f.keys) for f in filters)
+        return run.open(plan, own).map(lambda batch: batch.rekeyed(plan.ids, self.ids))
+
+
+class LimitExec(UnaryNode, PhysicalPlan):
+    count: int | None
+    offset: int
+    child: PhysicalPlan
+
+    @lazy
+    def output(self) -> tuple[Attribute, ...]:
+        return self.child.output
+
+    def open(self, run: Run, filters: Filters) -> Stream[Batch]:
+        return Stream.serial(self._limited(run, run.open(self.child)))
+
+    def _limited(self, run: Run, stream: Stream[Batch]) -> Iterator[Batch]:
+        start = self.offset
+        stop = float("inf") if self.count is None else start + self.count
+        for batch in run.iterate(stream):
+            if kept := batch.slice(min(max(start, 0), batch.length), int(min(stop, batch.length))):
+                yield kept
+            start, stop = start - batch.length, stop - batch.length
+            if stop <= 0:
+                return
+
+    def describe(self) -> str:
+        return f"Limit {'ALL' if self.count is None else self.count}" + f", offset {self.offset}" * (
+            self.offset > 0
+        )
