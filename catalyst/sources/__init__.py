@@ -1,1 +1,20 @@
 """Files as tables: listing, schemas, reading and writing."""
+
+from catalyst.sources.files import FileSnapshot, FileSource, open_files
+from catalyst.sources.formats import FORMAT_NAMES, FileFormat, file_format
+from catalyst.sources.served import open_served
+from catalyst.sources.storage import DataFile
+from catalyst.sources.writer import WrittenFile, write_files
+
+__all__ = [
+    "FORMAT_NAMES",
+    "DataFile",
+    "FileFormat",
+    "FileSnapshot",
+    "FileSource",
+    "WrittenFile",
+    "file_format",
+    "open_files",
+    "open_served",
+    "write_files",
+]

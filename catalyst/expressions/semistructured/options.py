@@ -1,0 +1,49 @@
+"""The options of a data source or of a function such as `from_json`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from catalyst.errors import AnalysisError, Unsupported
+from catalyst.settings import boolean
+
+T = TypeVar("T")
+
+
+class InvalidOption(AnalysisError):
+    condition, sqlstate = "INVALID_OPTIONS", "42K06"
+    template = "The option {key} cannot be '{value}': {problem}."
+
+
+class Options:
+    """Text under keys that ignore case. As in Spark, a key that no format knows means nothing."""
+
+    def __init__(self, given: Mapping[str, Any]) -> None:
+        self._values = {
+            key.lower(): str(value).lower() if isinstance(value, bool) else str(value)
+            for key, value in given.items()
+            if value is not None
+        }
+
+    def text(self, *keys: str) -> str | None:
+        """The value of the first of these synonyms that is given."""
+        return next((self._values[key.lower()] for key in keys if key.lower() in self._values), None)
+
+    def get(self, key: str, default: T, parse: Callable[[str], Any] = str, alias: str = "") -> T:
+        """`parse` raises ValueError, with what it expects, for a bad value."""
+        text = self.text(key, alias or key)
+        try:
+            return default if text is None else parse(text)
+        except ValueError as problem:
+            raise InvalidOption(key=key, value=text, problem=problem) from None
+
+    def flag(self, key: str, default: bool = False) -> bool:
+        return self.get(key, default, boolean)
+
+    def refuse(self, **harmless: str | None) -> None:
+        """Reject options that would change the result but are not implemented, unless they have these values."""
+        for key, allowed in harmless.items():
+            text = self.text(key)
+            if text is not None and (allowed is None or text.lower() != allowed.lower()):
+                raise Unsupported(feature=f"The option {key} = '{text}'")

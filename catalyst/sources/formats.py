@@ -1,0 +1,90 @@
+"""What a file format provides, and the formats by name."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar, Protocol
+
+from catalyst.expressions.semistructured.options import Options
+from catalyst.settings import Settings
+from catalyst.sources.errors import TypeNotStorable, UnknownFormat
+from catalyst.sources.storage import DataFile
+from columnar import Batch, Vector
+from columnar.cache.statistics import ColumnStatistics
+from columnar.types import CalendarIntervalType, DataType, StructType
+
+_CLASSES = {
+    "parquet": "ParquetFormat",
+    "orc": "OrcFormat",
+    "csv": "CsvFormat",
+    "json": "JsonFormat",
+    "text": "TextFormat",
+    "hivetext": "HiveTextFormat",
+}
+FORMAT_NAMES = tuple(_CLASSES)
+"""`hivetext` is Hive's delimited text; its options are the serde's properties, such as `field.delim`."""
+
+
+class Piece:
+    """A part of one file that can be read alone. Columns are positions in the schema that it was cut for."""
+
+    rows: int | None = None
+    size: int
+
+    def statistics(self, column: int) -> ColumnStatistics:
+        return ColumnStatistics()
+
+    def read(self, columns: Sequence[int]) -> Iterator[Batch]:
+        raise NotImplementedError
+
+
+class FileWriter(Protocol):
+    def write(self, columns: Sequence[Vector]) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class FileFormat:
+    """A format with its options and the settings that it depends on: a frozen dataclass, compared by value."""
+
+    name: ClassVar[str]
+
+    @classmethod
+    def configured(cls, options: Options, settings: Settings) -> FileFormat:
+        raise NotImplementedError
+
+    def infer_schema(self, files: Sequence[DataFile]) -> StructType | None:
+        """None if these files, which may be none, cannot tell."""
+        raise NotImplementedError
+
+    def pieces(self, file: DataFile, schema: StructType) -> Sequence[Piece]:
+        raise NotImplementedError
+
+    @property
+    def extension(self) -> str:
+        """Of the files that it writes, with the dot."""
+        raise NotImplementedError
+
+    def writer(self, path: str, schema: StructType) -> FileWriter:
+        raise NotImplementedError
+
+    def holds(self, type: DataType) -> bool:
+        """Whether it can store this type, if it can store the types nested in it."""
+        return not isinstance(type, CalendarIntervalType)
+
+    def check_schema(self, schema: StructType) -> None:
+        for field in schema.fields:
+            if not all(map(self.holds, field.type.walk())):
+                raise TypeNotStorable(format=self.name, name=field.name, type=field.type.sql)
+
+
+def file_format(name: str, options: Mapping[str, Any], settings: Settings) -> FileFormat:
+    """The format that `USING name` means. Its module, and the library behind it, load only now."""
+    short = name.lower()
+    if short.startswith("org.apache.spark.sql.") or short == "com.databricks.spark.csv":
+        short = short.rpartition(".")[2].removesuffix("fileformat")
+    if short not in _CLASSES:
+        raise UnknownFormat(name=name, known="parquet, orc, csv, json and text")
+    format: type[FileFormat] = getattr(importlib.import_module(f"{__package__}.{short}"), _CLASSES[short])
+    return format.configured(Options(options), settings)

@@ -1,0 +1,111 @@
+"""Matching what a file stores to what its table declares, and merging the schemas of files."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from catalyst.sources.errors import CannotMergeSchemas
+from columnar import Constant, Vector, nested
+from columnar import types as t
+
+
+class Mismatch(ValueError):
+    """A stored column cannot be read as declared."""
+
+
+def find_field(names: Sequence[str], wanted: str, case_sensitive: bool) -> int | None:
+    fold = str if case_sensitive else str.lower
+    places = [place for place, name in enumerate(names) if fold(name) == fold(wanted)]
+    if len(places) > 1:
+        raise Mismatch(f"more than one of its columns is named `{wanted}`")
+    return places[0] if places else None
+
+
+def same_values(stored: t.DataType, declared: t.DataType) -> bool:
+    """Whether each stored value, in internal form, is also the declared type's value."""
+    match stored, declared:
+        case t.IntegralType(), t.IntegralType():
+            return stored.bits <= declared.bits
+        case t.DecimalType(), t.DecimalType():
+            return stored.scale == declared.scale and stored.precision <= declared.precision
+        case t.TimestampType() | t.TimestampNTZType(), t.TimestampType() | t.TimestampNTZType():
+            return True
+        case t.StringType(), t.StringType():
+            return True
+        case t.IntegerType(), t.YearMonthIntervalType():
+            return True
+        case t.LongType() | t.DayTimeIntervalType(), t.DayTimeIntervalType():
+            return True
+    return stored == declared
+
+
+def _widens(stored: t.DataType, declared: t.DataType) -> bool:
+    match stored, declared:
+        case t.FloatType() | t.ByteType() | t.ShortType() | t.IntegerType(), t.DoubleType():
+            return True
+        case t.IntegralType(), t.DecimalType():
+            return stored.digits <= declared.precision - declared.scale
+        case t.DecimalType(), t.DecimalType():
+            return 0 <= declared.scale - stored.scale <= declared.precision - stored.precision
+        case t.IntegerType() | t.ShortType(), t.IntegralType():
+            return True  # Hive stores small integers as plain INT32; the cast checks each value
+    return (stored, declared) == (t.DATE, t.TIMESTAMP_NTZ)
+
+
+def conform(vector: Vector, declared: t.DataType, case_sensitive: bool) -> Vector:
+    """Stored values as the declared type, which may be wider. Struct fields match by name, or are NULL."""
+    stored = vector.type
+    if stored == declared:
+        return vector
+    match stored, declared:
+        case t.NullType(), _:
+            return Constant.null(declared, len(vector))
+        case t.StringType() | t.BinaryType(), t.StringType() | t.BinaryType():
+            return vector.retyped(declared)
+        case (t.ArrayType(), t.ArrayType()) | (t.MapType(), t.MapType()):
+            offsets, elements = nested.list_parts(vector)
+            elements = conform(elements, declared.element, case_sensitive)
+            return nested.make_lists(declared, offsets, elements, vector.valid)
+        case t.StructType(), t.StructType():
+            fields = []
+            for field in declared.fields:
+                place = find_field(stored.names, field.name, case_sensitive)
+                if place is None:
+                    fields.append(Constant.null(field.type, len(vector)))
+                else:
+                    fields.append(conform(nested.struct_field(vector, place), field.type, case_sensitive))
+            return nested.make_structs(declared, fields, len(vector), vector.valid)
+    if same_values(stored, declared):
+        return vector.retyped(declared)
+    if _widens(stored, declared):
+        from catalyst.expressions.casts import Mode, convert
+
+        return convert(vector, declared, Mode.ANSI, "UTC")
+    raise Mismatch(f"it stores {stored.sql} where the table has {declared.sql}")
+
+
+def merge(left: t.DataType, right: t.DataType, case_sensitive: bool, column: str = "") -> t.DataType:
+    """A type with the fields of both, in order of first appearance."""
+    match left, right:
+        case t.StructType(), t.StructType():
+            fields = list(left.fields)
+            for field in right.fields:
+                place = find_field(left.names, field.name, case_sensitive)
+                if place is None:
+                    fields.append(field)
+                else:
+                    merged = merge(fields[place].type, field.type, case_sensitive, f"`{field.name}`")
+                    fields[place] = t.StructField(fields[place].name, merged)
+            return t.StructType(tuple(fields))
+        case t.ArrayType(), t.ArrayType():
+            return t.ArrayType(merge(left.element, right.element, case_sensitive, column))
+        case t.MapType(), t.MapType():
+            key = merge(left.key, right.key, case_sensitive, column)
+            return t.MapType(key, merge(left.value, right.value, case_sensitive, column))
+        case t.DecimalType(), t.DecimalType() if left.scale == right.scale:
+            return t.DecimalType(max(left.precision, right.precision), left.scale)
+        case t.NullType(), _:
+            return right
+    if left == right or right == t.VOID:
+        return left
+    raise CannotMergeSchemas(column=column, left=left.sql, right=right.sql)

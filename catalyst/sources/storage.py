@@ -1,0 +1,149 @@
+"""Where the files are. Every path that a user gives enters through `locate`, and every read through `reading`."""
+
+from __future__ import annotations
+
+import os
+import re
+import stat
+import time
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from catalyst.errors import SqlError, Unsupported
+from catalyst.settings import Settings
+from catalyst.sources.errors import FileChanged, PathNotFound, ReadFailed
+
+_CLOCK_TICK_NS = 10_000_000
+"""The kernel stamps files from a clock that may advance only this often."""
+
+_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+_HADOOP_ONLY_CODECS = (".snappy", ".lz4", ".deflate", ".lzo")
+
+
+class FileVersion(NamedTuple):
+    inode: int
+    size: int
+    modified: int
+    changed: int
+
+
+class DataFile(NamedTuple):
+    path: str
+    size: int
+    partition: tuple[Any, ...] = ()
+    """The value of each partition column, in internal form."""
+    version: Hashable = None
+    """Checked again after reading. None promises that no other contents ever have this path."""
+
+
+def locate(path: str, settings: Settings) -> str:
+    """The absolute form of a path, glob or `file:` URL that came from a user."""
+    if scheme := re.match(r"([A-Za-z][A-Za-z0-9+.-]*):/", path):
+        if scheme[1].lower() != "file":
+            raise Unsupported(feature=f"The file system {scheme[1]}://")
+        path = re.sub(r"^(//(localhost)?(?=/))?/+", "/", path[len("file:") :])
+    if not path or "\0" in path:
+        raise PathNotFound(path=repr(path))
+    return os.path.abspath(path)
+
+
+def listed(path: str, status: os.stat_result) -> DataFile:
+    return DataFile(path, status.st_size, (), _version(status))
+
+
+def _version(status: os.stat_result) -> FileVersion:
+    return FileVersion(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def entries(folder: str) -> Iterator[tuple[str, DataFile | None]]:
+    """The name of each subfolder, with None, and of each regular file, in order. Links are followed."""
+    with _as_sql_errors(folder):
+        try:
+            names = sorted(os.listdir(folder))
+        except (FileNotFoundError, NotADirectoryError):
+            return
+    for name in names:
+        if not is_hidden(name) and (found := look_up(os.path.join(folder, name))):
+            yield name, found if isinstance(found, DataFile) else None
+
+
+def look_up(path: str) -> DataFile | bool:
+    """The regular file at `path`, or else whether a folder is there."""
+    with _as_sql_errors(path):
+        try:
+            status = os.stat(path)
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+    return listed(path, status) if stat.S_ISREG(status.st_mode) else stat.S_ISDIR(status.st_mode)
+
+
+def is_hidden(name: str) -> bool:
+    """Markers, checksums and the staging folders of running jobs."""
+    return name.startswith(".") or (name.startswith("_") and "=" not in name) or name.endswith("._COPYING_")
+
+
+def settle(files: list[DataFile]) -> None:
+    """Wait out the clock tick of the newest change, within which another would not alter the version."""
+    newest = max((file.version.changed for file in files if isinstance(file.version, FileVersion)), default=0)
+    if 0 <= (age := time.time_ns() - newest) < _CLOCK_TICK_NS:
+        time.sleep((_CLOCK_TICK_NS - age) / 1e9)
+
+
+def check_unchanged(file: DataFile) -> None:
+    if file.version is not None:
+        current = look_up(file.path)
+        if not isinstance(current, DataFile) or current.version != file.version:
+            raise FileChanged(file.path)
+
+
+@contextmanager
+def reading(file: DataFile, failure: str = "NO_HINT") -> Iterator[pa.NativeFile]:
+    """The open file. Any error names it, and a change to it, which may be the error's cause, comes first."""
+    try:
+        with _as_sql_errors(file.path, failure), pa.OSFile(os.fsencode(file.path)) as stream:
+            yield stream
+    except ReadFailed:
+        check_unchanged(file)
+        raise
+    check_unchanged(file)
+
+
+@contextmanager
+def _as_sql_errors(path: str, failure: str = "NO_HINT") -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise FileChanged(path) from None
+    except (MemoryError, ReadFailed):
+        raise
+    except SqlError as error:
+        raise ReadFailed(
+            sub=failure, path=path, problem=f"[{error.full_condition}] {reason(error)}"
+        ) from error
+    except (OSError, ValueError, pa.ArrowException) as error:
+        raise ReadFailed(sub=failure, path=path, problem=reason(error)) from error
+
+
+def reason(error: Exception) -> str:
+    text = error.message if isinstance(error, SqlError) else getattr(error, "strerror", None) or str(error)
+    return text.strip().rstrip(".")
+
+
+def codec_of(path: str) -> str | None:
+    """How a text file is compressed, by its extension."""
+    extension = os.path.splitext(path)[1].lower()
+    if extension in _HADOOP_ONLY_CODECS:
+        raise Unsupported(feature=f"Text compressed as {extension} (use .gz, .bz2 or .zst)")
+    return _CODECS.get(extension)
+
+
+def sync(path: str) -> None:
+    """Make a file's contents, or a folder's names, survive a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

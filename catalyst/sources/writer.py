@@ -1,0 +1,194 @@
+"""The one writer: batches in, new files out, in a folder for each partition."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from catalyst.sources import partitions, storage
+from catalyst.sources.errors import OnlyPartitionColumns, WriteFailed
+from catalyst.sources.formats import FileFormat, FileWriter
+from columnar import Batch, Vector, bridge
+from columnar.batch import BATCH_ROWS
+from columnar.layout import Array
+from columnar.types import StructType
+
+_BUFFERED_BYTES = 64 << 20
+_OPEN_FILES = 64
+_FILE_ROWS = 64 * BATCH_ROWS
+
+
+class WrittenFile(NamedTuple):
+    path: str
+    """Relative to the folder that was given: `year=2024/part-00000-<uuid>.snappy.parquet`."""
+    size: int
+    rows: int
+    partition: tuple[Any, ...]
+    """The value of each partition column, in internal form. An empty string has become NULL."""
+
+
+def write_files(
+    batches: Iterable[Batch],
+    schema: StructType,
+    format: FileFormat,
+    folder: str,
+    partition_columns: Sequence[str] = (),
+    zone: str = "UTC",
+    keep_schema: bool = False,
+) -> list[WrittenFile]:
+    """Write `batches`, whose columns are in the order of `schema`, under names that no other write uses.
+
+    The files and their folders, `folder` included, are synced. Without rows there are no files, unless
+    `keep_schema` asks for an empty one in an unpartitioned folder. After a failure the caller removes `folder`.
+    `zone` spells timestamps in folder names.
+    """
+    keys = [schema.names.index(name) for name in partition_columns]
+    stored = [position for position in range(len(schema.fields)) if position not in keys]
+    if not stored:
+        raise OnlyPartitionColumns
+    files = _Files(format, StructType(tuple(schema.fields[position] for position in stored)), folder)
+    try:
+        for batch in batches:
+            vectors = batch.vectors()
+            data = Batch.of([vectors[position] for position in stored])
+            if not keys:
+                files.add("", (), data)
+            elif batch:
+                for path, values, rows in _partitions(
+                    [vectors[key] for key in keys], partition_columns, zone
+                ):
+                    files.add(path, values, data.select(rows).loaded())
+        return files.finish(keep_schema and not keys)
+    except (OSError, pa.ArrowException, bridge.NoSqlEquivalent) as error:
+        raise WriteFailed(path=folder, problem=storage.reason(error)) from error
+    finally:
+        files.abandon()
+
+
+def _partitions(
+    keys: list[Vector], names: Sequence[str], zone: str
+) -> Iterator[tuple[str, tuple[Any, ...], Array]]:
+    """The folder, the values and the rows of each distinct key."""
+    groups = np.zeros(len(keys[0]), np.int64)
+    for key in keys:
+        if key.null_count < len(key):
+            coded = key.arrow.dictionary_encode(null_encoding="encode")
+            groups = np.unique(
+                groups * len(coded.dictionary) + coded.indices.to_numpy(), return_inverse=True
+            )[1]
+    order = np.argsort(groups, kind="stable")
+    starts = np.flatnonzero(np.diff(groups[order], prepend=-1))
+    distinct = [key.take(order[starts]) for key in keys]
+    spelled = zip(*(partitions.spell_values(key, zone) for key in distinct))
+    for texts, values, rows in zip(spelled, Batch.of(distinct).rows(), np.split(order, starts[1:])):
+        path = os.path.join(*map(partitions.folder_name, names, texts))
+        yield path, tuple(value if text else None for value, text in zip(values, texts)), rows
+
+
+@dataclass
+class _Partition:
+    folder: str
+    values: tuple[Any, ...]
+    waiting: list[Batch] = field(default_factory=list)
+    waiting_rows: int = 0
+    waiting_bytes: int = 0
+
+
+@dataclass
+class _OpenFile:
+    path: str
+    partition: _Partition
+    writer: FileWriter
+    rows: int = 0
+
+
+class _Files:
+    """Gathers each partition's rows into full row groups, within bounds on memory and on open files."""
+
+    def __init__(self, format: FileFormat, schema: StructType, root: str) -> None:
+        format.check_schema(schema)
+        self._format, self._schema, self._root = format, schema, root
+        self._job = uuid.uuid4()
+        self._partitions: dict[str, _Partition] = {}
+        self._waiting_bytes = 0
+        self._open: dict[str, _OpenFile] = {}  # least recently used first
+        self._written: list[WrittenFile] = []
+
+    def add(self, folder: str, values: tuple[Any, ...], batch: Batch) -> None:
+        if not batch:
+            return
+        partition = self._partitions.setdefault(folder, _Partition(folder, values))
+        if partition.waiting_rows + batch.length > BATCH_ROWS:
+            self._flush(partition)
+        size = batch.nbytes
+        partition.waiting.append(batch)
+        partition.waiting_rows += batch.length
+        partition.waiting_bytes += size
+        self._waiting_bytes += size
+        if self._waiting_bytes > _BUFFERED_BYTES:
+            for largest in sorted(self._partitions.values(), key=lambda p: -p.waiting_bytes):
+                self._flush(largest)
+                if self._waiting_bytes < _BUFFERED_BYTES // 2:
+                    break
+
+    def finish(self, keep_schema: bool) -> list[WrittenFile]:
+        os.makedirs(self._root, exist_ok=True)
+        if keep_schema and not self._partitions:
+            self._file_for(_Partition("", ()))
+        for partition in self._partitions.values():
+            self._flush(partition)
+        for folder in list(self._open):
+            self._close(folder)
+        folders = {""}
+        for folder in self._partitions:
+            while folder not in folders:
+                folders.add(folder)
+                folder = os.path.dirname(folder)
+        for folder in folders:
+            storage.sync(os.path.join(self._root, folder))
+        return sorted(self._written, key=lambda written: written.path)
+
+    def abandon(self) -> None:
+        for file in self._open.values():
+            with contextlib.suppress(OSError, pa.ArrowException):
+                file.writer.close()
+
+    def _flush(self, partition: _Partition) -> None:
+        if not partition.waiting:
+            return
+        for batch in Batch.concat(partition.waiting).split():
+            file = self._file_for(partition)
+            file.writer.write(batch.vectors())
+            file.rows += batch.length
+            if file.rows >= _FILE_ROWS:
+                self._close(partition.folder)
+        self._waiting_bytes -= partition.waiting_bytes
+        partition.waiting, partition.waiting_rows, partition.waiting_bytes = [], 0, 0
+
+    def _file_for(self, partition: _Partition) -> _OpenFile:
+        file = self._open.pop(partition.folder, None)
+        if file is None:
+            if len(self._open) >= _OPEN_FILES:
+                self._close(next(iter(self._open)))
+            number = len(self._written) + len(self._open)
+            path = os.path.join(partition.folder, f"part-{number:05}-{self._job}{self._format.extension}")
+            os.makedirs(os.path.join(self._root, partition.folder), exist_ok=True)
+            file = _OpenFile(
+                path, partition, self._format.writer(os.path.join(self._root, path), self._schema)
+            )
+        self._open[partition.folder] = file
+        return file
+
+    def _close(self, folder: str) -> None:
+        file = self._open.pop(folder)
+        file.writer.close()
+        path = os.path.join(self._root, file.path)
+        storage.sync(path)
+        self._written.append(WrittenFile(file.path, os.path.getsize(path), file.rows, file.partition.values))
