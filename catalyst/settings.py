@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import time
-import zoneinfo
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from catalyst.errors import CannotModifySetting, InvalidSetting
+from catalyst.zone_ids import resolve_zone_id
 
 T = TypeVar("T")
 
@@ -61,11 +61,8 @@ def byte_size(text: str) -> int:
 
 
 def time_zone(text: str) -> str:
-    if not re.fullmatch(r"Z|(UTC|GMT|UT)?[+-](0?\d|1[0-8])(:?[0-5]?\d(:?[0-5]\d)?)?", text):
-        try:
-            zoneinfo.ZoneInfo(text)
-        except (KeyError, ValueError, OSError):
-            raise ValueError("expected a region such as Europe/Paris, or an offset such as +02:00") from None
+    if resolve_zone_id(text) is None:
+        raise ValueError("expected a region such as Europe/Paris, or an offset such as +02:00")
     return text
 
 

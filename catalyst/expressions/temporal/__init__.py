@@ -1,0 +1,1 @@
+"""Dates, timestamps and intervals: the calendar, time zones, arithmetic, and their text in every form."""
