@@ -1,0 +1,3 @@
+from thriftserver.cli import main
+
+main(prog_name="firesteel")

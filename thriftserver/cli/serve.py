@@ -1,0 +1,172 @@
+"""`firesteel serve`."""
+
+from __future__ import annotations
+
+import dataclasses
+import gc
+import logging
+import math
+import signal
+import tempfile
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from thriftserver.options import LdapOptions, Limits, ServerOptions, StartupError
+from thriftserver.wire.ports import Ports
+
+if TYPE_CHECKING:
+    from thriftserver.server import Server
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_PORT = click.IntRange(0, 65535)
+_SMALLEST_MEMORY_LIMIT = 16 << 20
+
+
+@click.command(context_settings={"show_default": True})
+@click.argument("paths", nargs=-1, type=click.Path(readable=False, path_type=Path), metavar="[PATH]...")
+@click.option("--host", default="127.0.0.1", help="The address to listen on.")
+@click.option("--port", default=10000, type=_PORT, help="Binary Thrift; 0 picks a free port.")
+@click.option("--http-port", default=10001, type=_PORT, help="Thrift over HTTP, and /health.")
+@click.option("--warehouse", type=click.Path(path_type=Path), metavar="DIR", help="Where tables are kept.")
+@click.option("--memory-limit", metavar="SIZE", help="Such as 1GB. By default, a share of the machine's.")
+@click.option("--conf", multiple=True, metavar="KEY=VALUE", help="A setting for every session.")
+@click.option("--sample", is_flag=True, help="Serve small made-up tables if no PATH is given.")
+@click.option("--limit", multiple=True, metavar="NAME=VALUE", help="Change a limit, such as connections=200.")
+@click.option("--ignore-plain-session-keys", is_flag=True, help="Ignore unprefixed settings, as Spark does.")
+@click.option("--users", type=_FILE, help="Require a login from this file (see `firesteel admin users`).")
+@click.option("--ldap-url", metavar="URL", help="Require a login from this LDAP server.")
+@click.option("--ldap-user-dn", metavar="DN", help="Whom to bind as: uid={user},ou=people,dc=example,dc=org.")
+@click.option("--ldap-ca", type=_FILE, help="The certificates to trust for ldaps://.")
+@click.option("--proxy-user", multiple=True, metavar="NAME", help="Let NAME open sessions as other users.")
+@click.option("--open-to-all", is_flag=True, help="Allow a --host beyond loopback with no login.")
+@click.option("--tls-cert", type=_FILE, help="A PEM certificate chain; turns on TLS for both ports.")
+@click.option("--tls-key", type=_FILE, help="Its private key.")
+def serve(sample: bool, **given: Any) -> None:
+    """Serve SQL to HiveServer2 clients. Each PATH, a file or a folder of files, becomes a table."""
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("thriftserver").setLevel(logging.INFO)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sample = sample and not given["paths"]
+    try:
+        server = _build(_options(given), sample)
+    except StartupError as error:
+        raise click.ClickException(str(error)) from None
+    except KeyboardInterrupt:
+        return
+    _stop_on_signals(server)
+    with server:
+        click.echo(_welcome(server, sample))
+        threading.Thread(target=_warm_up, name="warm-up", daemon=True).start()
+        server.stop_requested.wait()
+    click.echo("Firesteel has stopped.")
+
+
+def _build(options: ServerOptions, sample: bool) -> Server:
+    ports = Ports(options)  # from here on, clients wait instead of being refused
+    gc.disable()  # importing makes many objects and no garbage
+    from thriftserver.server import Server
+
+    gc.freeze()
+    gc.enable()
+    if sample:
+        from thriftserver.cli.sample import write_tables
+
+        folder = click.get_current_context().with_resource(tempfile.TemporaryDirectory(prefix="firesteel-"))
+        options = dataclasses.replace(options, paths=write_tables(Path(folder)))
+    return Server(options, ports)
+
+
+def _stop_on_signals(server: Server) -> None:
+    def request_stop(number: int, frame: object) -> None:
+        signal.signal(number, signal.SIG_DFL)  # a second one does not wait
+        # Not set from here: the interrupted thread may hold the event's lock.
+        threading.Thread(target=server.stop_requested.set).start()
+
+    signal.signal(signal.SIGTERM, request_stop)
+    signal.signal(signal.SIGINT, request_stop)
+
+
+def _warm_up() -> None:
+    from columnar.kernels import compiler
+
+    first_start = not compiler.compiled_on_disk()
+    if first_start:
+        click.echo("Compiling kernels in the background. This happens once; queries may wait for it.")
+    compiler.warm()
+    if first_start:
+        click.echo("The kernels are compiled.")
+
+
+def _welcome(server: Server, sample: bool) -> str:
+    options, ports = server.options, server.ports
+    host = f"[{options.host}]" if ":" in options.host else options.host
+    url = f"jdbc:hive2://{host}:{ports.port}/default{';ssl=true' if ports.tls else ''}"
+    lines = [
+        f"Firesteel is listening on {host}:{ports.port}",
+        f"  Beeline  beeline -u '{url}'{' -n NAME -p' if options.authenticates else ''}",
+        f"  HTTP     http{'s' if ports.tls else ''}://{host}:{ports.http_port}/cliservice",
+    ]
+    if not (options.authenticates or ports.tls):
+        lines.insert(2, f"  PyHive   hive.connect({options.host!r}, {ports.port})")
+    if options.paths:
+        lines.append(f"  Tables   {', '.join(server.tables)}")
+    if sample:
+        from thriftserver.cli.sample import QUERY
+
+        lines.append(f"  Try      {QUERY}")
+    if options.authenticates and not (ports.tls or ports.is_loopback):
+        lines.append("Passwords cross the network in the clear: add --tls-cert and --tls-key.")
+    return "\n".join(lines)
+
+
+def _options(given: dict[str, Any]) -> ServerOptions:
+    url, user_dn, ca_file = given.pop("ldap_url"), given.pop("ldap_user_dn"), given.pop("ldap_ca")
+    if (url or user_dn or ca_file) and not (url and user_dn):
+        raise StartupError("LDAP needs both --ldap-url and --ldap-user-dn.")
+    converted = {
+        "ldap": LdapOptions(url, user_dn, ca_file) if url else None,
+        "limits": _limits(_pairs("--limit", given.pop("limit"))),
+        "proxy_users": frozenset(name.lower() for name in given.pop("proxy_user")),
+        "conf": _pairs("--conf", given["conf"]),
+    }
+    if given["memory_limit"] is not None:
+        converted["memory_limit"] = size = _size("--memory-limit", given["memory_limit"])
+        if size < _SMALLEST_MEMORY_LIMIT:
+            raise StartupError("--memory-limit must be at least 16MB; write it with a unit, as in 1GB.")
+    return ServerOptions(**{**given, **converted})
+
+
+def _pairs(option: str, texts: tuple[str, ...]) -> dict[str, str]:
+    pairs = [text.partition("=") for text in texts]
+    if not all(key.strip() and equals for key, equals, _ in pairs):
+        raise StartupError(f"{option} takes KEY=VALUE.")
+    return {key.strip(): value for key, _, value in pairs}
+
+
+def _limits(texts: Mapping[str, str]) -> Limits:
+    names = [field.name for field in dataclasses.fields(Limits)]
+    values: dict[str, Any] = {}
+    for name, text in texts.items():
+        if name not in names:
+            raise StartupError(f"There is no limit named {name}. The limits are {', '.join(names)}.")
+        try:
+            convert = float if name.endswith("_seconds") else int
+            values[name] = _size(name, text) if name.endswith("_bytes") else convert(text)
+        except ValueError:
+            values[name] = math.nan
+        if not values[name] > 0:
+            raise StartupError(f"The limit {name} must be a number above zero, not {text!r}.")
+    return Limits(**values)
+
+
+def _size(name: str, text: str) -> int:
+    from catalyst.settings import byte_size
+
+    try:
+        return byte_size(text)
+    except ValueError as problem:
+        raise StartupError(f"{name} is {text!r}: {problem}.") from None

@@ -1,0 +1,62 @@
+"""The errors that the server itself reports, and what any other exception looks like to a client."""
+
+from __future__ import annotations
+
+import logging
+
+from catalyst.errors import ExecutionError, InternalError, LimitExceeded, OutOfMemory, SqlError
+
+log = logging.getLogger(__name__)
+
+
+class BadRequest(SqlError):
+    condition, sqlstate = "INVALID_REQUEST", "08P01"
+
+
+class ConnectionRefused(SqlError):
+    condition, sqlstate = "CONNECTION_REFUSED", "08004"
+
+
+class InvalidHandle(SqlError):
+    """Worded as Hive's, because connection pools look for these words to decide on reconnecting."""
+
+    condition, sqlstate = "INVALID_HANDLE", "HY000"
+    template = "Invalid {kind}Handle: {handle} is closed, has expired, or is not this user's."
+
+
+class WrongState(SqlError):
+    condition, sqlstate = "INVALID_OPERATION_STATE", "HY010"
+    template = "Expected state FINISHED, but found {state}."
+
+
+class TimedOut(ExecutionError):
+    condition, sqlstate = "QUERY_TIMEOUT", "HYT00"
+    template = "The statement ran for longer than its timeout of {seconds:g} s."
+
+
+class LimitReached(LimitExceeded):
+    template = "The limit {name} ({limit:,}) has been reached; try again later."
+
+
+class CannotRewind(LimitExceeded):
+    template = (
+        "Earlier rows are no longer kept, because the disk is full or the result has passed "
+        "the limit rewind_bytes ({limit:,}). Run the statement again."
+    )
+
+
+class ProxyRefused(SqlError):
+    condition, sqlstate = "INSUFFICIENT_PERMISSIONS", "42501"
+    template = "{user} may not set hive.server2.proxy.user."
+
+
+def as_sql_error(error: Exception) -> SqlError:
+    """A traceback goes to the server's log, never to a client."""
+    if isinstance(error, SqlError):
+        return error
+    if isinstance(error, MemoryError):
+        return OutOfMemory(problem=str(error) or "the system refused an allocation")
+    if isinstance(error, RecursionError):
+        return LimitExceeded(subject="The statement's nesting", limit="the planner's stack")
+    log.error("Internal error", exc_info=error)
+    return InternalError(problem=f"{type(error).__name__}: {str(error)[:500]}")

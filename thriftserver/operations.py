@@ -1,0 +1,295 @@
+"""One statement or metadata call, from its start to its last page.
+
+An operation has no thread of its own. Whichever thread calls `run` or `fetch` does the work, holding
+`_working`. Any other thread may `stop` it: that only sets flags, and whoever holds `_working` last frees
+the query.
+"""
+
+from __future__ import annotations
+
+import enum
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from catalyst.control import QueryControl
+from catalyst.errors import Cancelled, SqlError
+from columnar import Batch
+from columnar.types import StructType
+from thriftserver.admission import Admission
+from thriftserver.errors import BadRequest, CannotRewind, TimedOut, WrongState, as_sql_error
+from thriftserver.handles import Handle
+from thriftserver.options import Limits
+from thriftserver.results import ResultBuffer
+from thriftserver.wire.idl import tcli
+from thriftserver.wire.rowsets import Chunk, ResultFormat
+
+if TYPE_CHECKING:
+    from catalyst import QueryExecution
+    from thriftserver.sessions import Session
+
+log = logging.getLogger(__name__)
+
+FIRST_PAGE_ROWS = 1000
+_KEPT_TEXT = 10_000  # characters of a statement, for listings
+
+
+class State(enum.IntEnum):
+    """A queued statement counts as RUNNING: Superset stops polling on PENDING."""
+
+    RUNNING = tcli.TOperationState.RUNNING
+    FINISHED = tcli.TOperationState.FINISHED
+    CANCELED = tcli.TOperationState.CANCELED
+    CLOSED = tcli.TOperationState.CLOSED
+    ERROR = tcli.TOperationState.ERROR
+    TIMEDOUT = tcli.TOperationState.TIMEDOUT
+
+
+class Answer(NamedTuple):
+    schema: StructType
+    batches: Generator[Batch, None, None]
+    zone: str = "UTC"
+    execution: QueryExecution | None = None
+
+
+Work = Callable[[QueryControl], Answer]
+Formatter = Callable[[StructType, str], ResultFormat]
+
+
+@dataclass(frozen=True)
+class Task:
+    """What a client asked for."""
+
+    kind: int  # a TOperationType
+    text: str
+    work: Work
+    formatter: Formatter
+    timeout: float = 0  # seconds of work, not counting the time between fetches; 0 for none
+    row_limit: int = 0
+
+
+class Fetched(NamedTuple):
+    row_set: bytes
+    more: bool
+
+
+class Operation:
+    """`on_end` is called once, when it has no more work to do; `state`, `error` and `rows` then say how it
+    went, and `execution` is let go after it."""
+
+    def __init__(
+        self,
+        session: Session,
+        task: Task,
+        admission: Admission,
+        limits: Limits,
+        on_end: Callable[[Operation], None],
+    ) -> None:
+        self.handle = Handle.new()
+        self.session = session
+        self.kind = task.kind
+        self.text = task.text[:_KEPT_TEXT]
+        self.control = QueryControl()
+        self.execution: QueryExecution | None = None
+        self.state = State.RUNNING
+        self.error: SqlError | None = None
+        self.started_at = time.time()
+        self.ended_at: float | None = None
+        self.last_used = time.monotonic()
+        self.attended = False  # a client is waiting on `run` or `fetch`
+
+        self._task: Task | None = task
+        self._timeout = self._time_left = task.timeout or math.inf
+        self._deadline = math.inf
+        self._limits = limits
+        self._on_end = on_end
+        self._format: ResultFormat | None = None
+        self._results: ResultBuffer | None = None
+        self._working = threading.Lock()
+        self._changed = threading.Condition(threading.Lock())
+        self._admission = admission
+        self._ticket = admission.request(session.user)
+
+    @property
+    def id(self) -> str:
+        return repr(self.handle)
+
+    @property
+    def queued(self) -> bool:
+        return self.state is State.RUNNING and not self._ticket.admitted
+
+    @property
+    def rows(self) -> int:
+        return self._results.produced if self._results else 0
+
+    @property
+    def seconds(self) -> float:
+        return (self.ended_at or time.time()) - self.started_at
+
+    @property
+    def spent(self) -> bool:
+        """Whether its client has nothing left to read."""
+        if self.state is State.FINISHED:
+            return self._results is not None and self._results.at_end
+        return self.state is not State.RUNNING
+
+    @property
+    def failure(self) -> SqlError | None:
+        """Why there are no rows to fetch, if there are none."""
+        if (state := self.state) is State.FINISHED:
+            return None
+        return _without_frames(self.error) if self.error else WrongState(state=state.name)
+
+    @property
+    def format(self) -> ResultFormat:
+        self._check_finished()
+        assert self._format is not None
+        return self._format
+
+    def _check_finished(self) -> None:
+        if failure := self.failure:
+            raise failure
+
+    def run(self) -> None:
+        """Work until the first page is ready. A failure is recorded, not raised."""
+        with self._turn():
+            task, self._task = self._task, None
+            assert task is not None
+            try:
+                self._ticket.wait()
+                self.control.check()
+                answer = task.work(self.control)
+                self.execution = answer.execution
+                self._format = task.formatter(answer.schema, answer.zone)
+                chunks = self._chunks(answer.batches, self._format, task.row_limit or math.inf)
+                self._results = ResultBuffer(chunks, self._limits)
+                self._results.prefetch(FIRST_PAGE_ROWS)
+                self._become(State.FINISHED)
+            except Exception as error:
+                self._fail(error)
+            finally:
+                self._admission.release(self._ticket)
+
+    def wait(self, seconds: float) -> None:
+        """Return when it is no longer RUNNING, or after `seconds`."""
+        if self.state is State.RUNNING:
+            with self._changed:
+                self._changed.wait_for(lambda: self.state is not State.RUNNING, seconds)
+
+    def fetch(self, orientation: int, max_rows: int, max_bytes: int, offset: int | None = None) -> Fetched:
+        format = self.format
+        with self._turn():
+            self._check_finished()
+            results = self._results
+            assert results is not None
+            start = _page_start(results, orientation, max_rows, offset)
+            try:
+                page = results.page(start, max_rows, max_bytes)
+                return Fetched(format.row_set(*page), not results.at_end)
+            except CannotRewind:
+                raise
+            except Exception as error:
+                self._fail(error)
+        raise self.failure or Cancelled()
+
+    def cancel(self) -> None:
+        """Works until the client has the last row."""
+        if not self.spent:
+            self._stop(State.CANCELED, Cancelled())
+
+    def close(self) -> None:
+        self._stop(State.CLOSED, None)
+
+    def check_timeout(self, now: float) -> None:
+        if now > self._deadline:
+            self._stop(State.TIMEDOUT, TimedOut(seconds=self._timeout))
+
+    def _chunks(
+        self, batches: Generator[Batch, None, None], format: ResultFormat, rows_left: float
+    ) -> Generator[Chunk, None, None]:
+        with closing(batches):
+            for batch in batches:
+                for chunk in format.chunks(
+                    batch if len(batch) <= rows_left else batch.slice(0, int(rows_left))
+                ):
+                    self.control.check()
+                    yield chunk
+                rows_left -= len(batch)
+                if rows_left <= 0:
+                    return
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        try:
+            with self._working:
+                self._deadline = time.monotonic() + self._time_left
+                try:
+                    yield
+                finally:
+                    self.last_used = time.monotonic()
+                    self._time_left, self._deadline = self._deadline - self.last_used, math.inf
+        finally:
+            self._tidy()
+
+    def _fail(self, error: Exception) -> None:
+        if self.control.cancelled:
+            self._stop(State.CANCELED, Cancelled())
+        else:
+            self._stop(State.ERROR, _without_frames(as_sql_error(error)))
+
+    def _stop(self, state: State, error: SqlError | None) -> None:
+        self._become(state, error)
+        self.control.cancel()
+        self._admission.withdraw(self._ticket)
+        self._tidy()
+
+    def _become(self, state: State, error: SqlError | None = None) -> None:
+        with self._changed:
+            if self.state in (State.RUNNING, State.FINISHED):
+                self.error, self.state = error, state
+                self._changed.notify_all()
+
+    def _tidy(self) -> None:
+        """Free what is no longer needed, unless another thread is at work: it will get here too."""
+        while self._task is None and self._working.acquire(blocking=False):
+            state = self.state
+            try:
+                stopped = state not in (State.RUNNING, State.FINISHED)
+                if stopped and self._results:
+                    self._results.close()
+                if self.ended_at is None and (stopped or (self._results and self._results.exhausted)):
+                    self.ended_at = time.time()
+                    self._on_end(self)
+                    self.execution = None
+            except Exception:
+                log.exception("Failed to end the operation %s", self.id)
+            finally:
+                self._working.release()
+            if self.state is state:  # else it was stopped meanwhile, by a thread that found the lock taken
+                return
+
+
+def _page_start(results: ResultBuffer, orientation: int, max_rows: int, offset: int | None) -> int:
+    match orientation:
+        case tcli.TFetchOrientation.NEXT if offset is None:
+            return results.position
+        case tcli.TFetchOrientation.NEXT if offset is not None:
+            if not 0 <= offset <= results.produced:
+                raise BadRequest(problem=f"Row {offset} of the result has not been reached.")
+            return offset
+        case tcli.TFetchOrientation.FIRST:
+            return 0
+        case tcli.TFetchOrientation.PRIOR:
+            return max(results.page_start - max_rows, 0)
+    raise BadRequest(problem="Only FETCH_NEXT, FETCH_PRIOR and FETCH_FIRST are supported.")
+
+
+def _without_frames(error: SqlError) -> SqlError:
+    """A kept error must not keep its query's frames, and the batches in them, alive."""
+    error.__cause__ = error.__context__ = None
+    return error.with_traceback(None)

@@ -1,0 +1,66 @@
+"""What the person who runs the server decides. Nothing here imports the engine."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+MB = 1 << 20
+
+
+class StartupError(Exception):
+    """Why the server cannot start, in one line for its operator."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Each field can be changed with `--limit NAME=VALUE`; docs/clients.md says what happens past it."""
+
+    connections: int = 1000
+    connections_per_user: int = 500
+    sessions: int = 2000
+    sessions_per_user: int = 1000
+    running_statements: int = 128
+    running_statements_per_user: int = 64
+    queued_statements: int = 1000
+    operations_per_session: int = 100
+    request_bytes: int = 16 * MB
+    drained_bytes: int = 1024 * MB
+    page_bytes: int = 32 * MB
+    rewind_bytes: int = 1024 * MB
+    stalled_seconds: float = 30
+    idle_operation_seconds: float = 2 * 3600
+    idle_session_seconds: float = 12 * 3600
+    idle_http_session_seconds: float = 3600
+
+
+@dataclass(frozen=True)
+class LdapOptions:
+    url: str
+    user_dn: str  # holds "{user}"
+    ca_file: Path | None = None
+
+
+@dataclass(frozen=True)
+class ServerOptions:
+    paths: tuple[Path, ...] = ()
+    host: str = "127.0.0.1"
+    port: int = 10000
+    http_port: int = 10001
+    warehouse: Path | None = None
+    memory_limit: int | None = None
+    conf: Mapping[str, str] = field(default_factory=dict)
+    limits: Limits = Limits()
+    ignore_plain_session_keys: bool = False
+
+    users: Path | None = None
+    ldap: LdapOptions | None = None
+    proxy_users: frozenset[str] = frozenset()
+    open_to_all: bool = False
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+
+    @property
+    def authenticates(self) -> bool:
+        return self.users is not None or self.ldap is not None

@@ -1,0 +1,145 @@
+"""Puts the server together, starts it and stops it."""
+
+from __future__ import annotations
+
+import logging
+import resource
+import threading
+import time
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
+from wsgiref.types import WSGIApplication
+
+from catalyst import SQLContext
+from catalyst.errors import SqlError
+from catalyst.execution.scheduler import STACK_BYTES
+from thriftserver.auth.authenticator import Authenticator
+from thriftserver.options import ServerOptions, StartupError
+from thriftserver.service import Service
+from thriftserver.sessions import SessionRegistry
+from thriftserver.wire.binary import BinaryTransport
+from thriftserver.wire.connection import Connection
+from thriftserver.wire.listener import Listener
+from thriftserver.wire.ports import Ports
+
+if TYPE_CHECKING:
+    from thriftserver.wire.http import HttpTransport
+
+log = logging.getLogger(__name__)
+
+_PATROL_SECONDS = 0.2
+_PATROLS_PER_EXPIRY = 5
+_STOP_SECONDS = 5
+
+
+class Server:
+    """Serves from `start` until `stop`. `ports` lets a caller bind before it imports the engine."""
+
+    def __init__(self, options: ServerOptions, ports: Ports | None = None) -> None:
+        self.options = options
+        self.ports = ports or Ports(options)
+        try:
+            self.auth = Authenticator(options)
+            self.root = _open_engine(options)
+        except BaseException:
+            self.ports.close()
+            raise
+        self.sessions = SessionRegistry(options.limits)
+        self.listener = Listener(options.limits, self.ports.tls)
+        self.service = Service(self.root, self.sessions, self.auth, options)
+        self.started_at = time.time()
+        self.stop_requested = threading.Event()
+        """Set by a signal or an administrator; whoever started the server then calls `stop`."""
+        self._stopped = threading.Event()
+
+    def start(self) -> None:
+        threading.stack_size(STACK_BYTES)  # statements are planned on the threads that bring them
+        _allow_more_descriptors()
+        binary = BinaryTransport(self.listener, self.auth, self.service, self.options.limits)
+        self.listener.listen(self.ports.binary, binary.serve)
+        self.listener.listen(self.ports.http, self._serve_http)
+        threading.Thread(target=self._patrol, name="patrol", daemon=True).start()
+
+    def stop(self, drain_seconds: float = 0) -> None:
+        """Let what is running go on for up to `drain_seconds`, then cancel it and close everything."""
+        self.service.draining = True
+        self._wait_for_operations(drain_seconds)
+        self.listener.stop_accepting()
+        for operation in self.sessions.unfinished():
+            operation.cancel()
+        self._wait_for_operations(_STOP_SECONDS)
+        self.listener.close()
+        for session in self.sessions.sessions():
+            self.sessions.close(session)
+        self._stopped.set()
+        self.root.stop()
+
+    def __enter__(self) -> Server:
+        self.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+    def _wait_for_operations(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while self.sessions.unfinished() and time.monotonic() < deadline:
+            time.sleep(0.02)
+
+    def _serve_http(self, connection: Connection) -> None:
+        self._http.serve(connection)
+
+    # HTTP and the pages are imported at their first request, to keep them out of the time to start.
+
+    @cached_property
+    def _http(self) -> HttpTransport:
+        from thriftserver.wire.http import HttpTransport
+
+        limits, address = self.options.limits, (self.options.host, self.ports.http_port)
+        return HttpTransport(self.listener, self.auth, self.service, limits, address, lambda: self._pages)
+
+    @cached_property
+    def _pages(self) -> WSGIApplication:
+        from thriftserver.admin import create_app
+
+        return create_app(self)
+
+    def _patrol(self) -> None:
+        """Enforces every deadline, so that no statement or socket needs a timer of its own."""
+        rounds = 0
+        while not self._stopped.wait(_PATROL_SECONDS):
+            rounds += 1
+            try:
+                self.listener.patrol()
+                self.sessions.enforce_timeouts()
+                if rounds % _PATROLS_PER_EXPIRY == 0:
+                    self.sessions.expire_idle()
+            except Exception:
+                log.exception("Failed to enforce deadlines")
+
+
+def _open_engine(options: ServerOptions) -> SQLContext:
+    try:
+        root = SQLContext(warehouse=options.warehouse, memory_limit=options.memory_limit, conf=options.conf)
+    except (SqlError, OSError) as error:
+        raise StartupError(f"Cannot start: {_reason(error)}") from None
+    for path in options.paths:
+        try:
+            root.serve_path(path)
+        except (SqlError, OSError) as error:
+            root.stop()
+            raise StartupError(f"Cannot serve {path}: {_reason(error)}") from None
+    return root
+
+
+def _reason(error: Exception) -> str:
+    return " ".join((error.message if isinstance(error, SqlError) else str(error)).split())
+
+
+def _allow_more_descriptors() -> None:
+    """The usual soft limit of 1,024 is below the limit on connections."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        wanted = 1 << 16 if hard == resource.RLIM_INFINITY else min(hard, 1 << 16)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

@@ -1,0 +1,283 @@
+"""TCLIService: one method for each call, whichever transport brought it."""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections.abc import Callable
+from functools import partial
+
+from thriftpy2.thrift import TApplicationException
+
+from catalyst import SQLContext
+from catalyst.errors import LimitExceeded, SqlError, Unsupported
+from columnar import Batch, Vector
+from columnar.types import STRING, StructType
+from thriftserver import handshake, metadata
+from thriftserver.auth.authenticator import Authenticator
+from thriftserver.errors import BadRequest, ConnectionRefused, as_sql_error
+from thriftserver.handles import Handle
+from thriftserver.info import info_value
+from thriftserver.operations import FIRST_PAGE_ROWS, Operation, State, Task
+from thriftserver.options import ServerOptions
+from thriftserver.progress import progress_update
+from thriftserver.sessions import Session, SessionRegistry
+from thriftserver.statements import statement_task, thrift_formatter
+from thriftserver.wire import messages
+from thriftserver.wire.connection import Connection
+from thriftserver.wire.idl import Struct, tcli
+from thriftserver.wire.messages import Message, encode, splice
+from thriftserver.wire.rowsets import Piece
+from thriftserver.wire.schemas import utf8
+
+# Returns the response, as a struct or already encoded.
+Handler = Callable[[Connection, Struct], Struct | bytes]
+
+_OK = tcli.TStatus(tcli.TStatusCode.SUCCESS)
+_POLL_SECONDS = 5  # dbt sleeps for 5 s after each RUNNING, so a status call waits rather than say that
+_MAX_MESSAGE = 20_000
+_LOG_SCHEMA = StructType.of(operation_log=STRING)
+_FETCH_LOG = 1
+_DIRECT_RESULTS, _DIRECT_ROWS, _ROW_SET = 1281, 3, 3  # the numbers of the fields that are spliced in
+
+
+class Service:
+    def __init__(
+        self, root: SQLContext, sessions: SessionRegistry, auth: Authenticator, options: ServerOptions
+    ) -> None:
+        self._root = root
+        self._sessions = sessions
+        self._auth = auth
+        self._options = options
+        self.draining = False
+        """While set, what has started may finish, and nothing new starts."""
+        self._handlers: dict[str, Handler] = {
+            "OpenSession": self._open_session,
+            "CloseSession": self._close_session,
+            "GetInfo": self._get_info,
+            "SetClientInfo": self._set_client_info,
+            "ExecuteStatement": self._execute_statement,
+            **{method: partial(self._list, method) for method in metadata.CALLS},
+            "GetOperationStatus": self._get_status,
+            "GetResultSetMetadata": self._get_result_metadata,
+            "FetchResults": self._fetch_results,
+            "CancelOperation": self._cancel_operation,
+            "CloseOperation": self._close_operation,
+            "GetQueryId": self._get_query_id,
+            **{f"{verb}DelegationToken": self._refuse_tokens for verb in ("Get", "Cancel", "Renew")},
+        }
+
+    def answer(self, connection: Connection, call: Message) -> bytes:
+        if call.problem is not None:
+            return self._failure(call, BadRequest(problem=call.problem))
+        if (handler := self._handlers.get(call.method)) is None:
+            unknown = TApplicationException.UNKNOWN_METHOD
+            return messages.exception_reply(call, unknown, f"Invalid method name: '{call.method}'")
+        try:
+            request = messages.decode(call.arguments, getattr(tcli.TCLIService, f"{call.method}_args"))
+        except ValueError as error:
+            return self._failure(call, BadRequest(problem=error))
+        try:
+            response = handler(connection, request)
+            return messages.reply(call, response if isinstance(response, bytes) else encode(response))
+        except Exception as error:
+            return self._failure(call, as_sql_error(error))
+
+    def refuse(self, call: Message, reason: str) -> bytes:
+        return self._failure(call, ConnectionRefused(problem=reason))
+
+    def disconnected(self, connection: Connection) -> None:
+        self._sessions.close_sessions_of(connection)
+
+    def _failure(self, call: Message, error: SqlError) -> bytes:
+        if call.method in self._handlers and call.method != "GetQueryId":  # whose reply has no status
+            response = getattr(tcli.TCLIService, f"{call.method}_result").thrift_spec[0][2]
+            return messages.reply(call, encode(response(status=_error_status(error))))
+        return messages.exception_reply(call, TApplicationException.PROTOCOL_ERROR, _message(error))
+
+    # Sessions
+
+    def _session(self, connection: Connection, request: Struct) -> Session:
+        identifier = request.sessionHandle.sessionId
+        return self._sessions.session(Handle(identifier.guid, identifier.secret), connection.user)
+
+    def _check_not_draining(self) -> None:
+        if self.draining:
+            raise ConnectionRefused(problem="The server is stopping.")
+
+    def _open_session(self, connection: Connection, request: Struct) -> Struct:
+        self._check_not_draining()
+        session = handshake.new_session(self._root, self._auth, self._options, connection, request)
+        try:
+            self._sessions.add(session)
+        except SqlError:
+            session.context.close()
+            raise
+        handle = tcli.TSessionHandle(tcli.THandleIdentifier(*session.handle))
+        response = tcli.TOpenSessionResp(_OK, session.protocol, handle, configuration={})
+        if session.protocol >= handshake.FIRST_DATABRICKS_PROTOCOL:
+            response.initialNamespace = request.initialNamespace
+            response.canUseMultipleCatalogs = True
+        return response
+
+    def _close_session(self, connection: Connection, request: Struct) -> Struct:
+        self._sessions.close(self._session(connection, request))
+        return tcli.TCloseSessionResp(_OK)
+
+    def _get_info(self, connection: Connection, request: Struct) -> Struct:
+        user = self._session(connection, request).user
+        return tcli.TGetInfoResp(_OK, info_value(request.infoType, user, self._options.limits))
+
+    def _set_client_info(self, connection: Connection, request: Struct) -> Struct:
+        self._session(connection, request)
+        return tcli.TStatusResp(_OK)
+
+    def _refuse_tokens(self, connection: Connection, request: Struct) -> Struct:
+        raise Unsupported(feature="Authentication by delegation token")
+
+    # Starting operations
+
+    def _execute_statement(self, connection: Connection, request: Struct) -> Struct | bytes:
+        session = self._session(connection, request)
+        return self._start(connection, session, statement_task(session, request), request, request.runAsync)
+
+    def _list(self, method: str, connection: Connection, request: Struct) -> Struct | bytes:
+        session = self._session(connection, request)
+        task = metadata.task(method, session.context, request, thrift_formatter(session))
+        return self._start(connection, session, task, request, in_background=False)
+
+    def _start(
+        self, connection: Connection, session: Session, task: Task, request: Struct, in_background: bool
+    ) -> Struct | bytes:
+        self._check_not_draining()
+        operation = self._sessions.new_operation(session, task)
+        if connection.on_hangup is None:  # over HTTP: nobody else will ever learn this handle
+            connection.on_hangup = partial(self._sessions.close_operation, operation)
+        if in_background:
+            self._run_in_background(operation)
+        else:
+            operation.attended = True
+            operation.run()
+            operation.attended = False
+            if error := operation.failure:
+                self._sessions.close_operation(operation)
+                return tcli.TOperationResp(_error_status(error, _hints(error, task.text)))
+        handle = tcli.TOperationHandle(tcli.THandleIdentifier(*operation.handle), task.kind, True)
+        response = tcli.TOperationResp(_OK, handle)
+        if request.getDirectResults is None:
+            return response
+        direct = self._direct_results(operation, request.getDirectResults)
+        return splice(encode(response), _DIRECT_RESULTS, direct)
+
+    def _run_in_background(self, operation: Operation) -> None:
+        try:
+            threading.Thread(target=operation.run, name="statement", daemon=True).start()
+        except RuntimeError:
+            self._sessions.close_operation(operation)
+            operation.run()  # which now only gives back its place
+            raise LimitExceeded(subject="The number of threads", limit="the operating system") from None
+
+    def _direct_results(self, operation: Operation, wanted: Struct) -> bytes:
+        operation.wait(_POLL_SECONDS)
+        results = tcli.TSparkDirectResults(_status_of(operation))
+        if results.operationStatus.operationState != State.FINISHED:
+            return encode(results)
+        results.resultSetMetadata = operation.format.describe(_OK)
+        request = tcli.TFetchResultsReq(maxRows=wanted.maxRows, maxBytes=wanted.maxBytes)
+        page = self._page(operation, request)
+        if operation.spent:
+            self._sessions.close_operation(operation)
+            results.closeOperation = tcli.TCloseOperationResp(_OK)
+        return splice(encode(results), _DIRECT_ROWS, page)
+
+    # Following operations
+
+    def _operation(self, connection: Connection, request: Struct) -> Operation:
+        identifier = request.operationHandle.operationId
+        return self._sessions.operation(Handle(identifier.guid, identifier.secret), connection.user)
+
+    def _get_status(self, connection: Connection, request: Struct) -> Struct:
+        operation = self._operation(connection, request)
+        operation.wait(_POLL_SECONDS)
+        response = _status_of(operation)
+        if request.getProgressUpdate:
+            response.progressUpdateResponse = progress_update(operation)
+        return response
+
+    def _get_result_metadata(self, connection: Connection, request: Struct) -> Struct:
+        return self._operation(connection, request).format.describe(_OK)
+
+    def _fetch_results(self, connection: Connection, request: Struct) -> bytes:
+        operation = self._operation(connection, request)
+        if request.fetchType == _FETCH_LOG:
+            return _log_page(operation, request)
+        if connection.on_hangup is None:  # over HTTP: the page would be lost, and the rest useless
+            connection.on_hangup = operation.cancel
+        return self._page(operation, request)
+
+    def _page(self, operation: Operation, request: Struct) -> bytes:
+        max_bytes = request.maxBytes if (request.maxBytes or 0) > 0 else self._options.limits.page_bytes
+        operation.attended = True
+        try:
+            page = operation.fetch(request.orientation, _max_rows(request), max_bytes, request.startRowOffset)
+        finally:
+            operation.attended = False
+        # Hive's clients read until a page is empty and have only ever been sent false; Databricks' trust it.
+        truthful = (
+            operation.session.protocol >= handshake.FIRST_DATABRICKS_PROTOCOL or operation.format.is_arrow
+        )
+        response = tcli.TFetchResultsResp(_OK, hasMoreRows=truthful and page.more)
+        if truthful or request.includeResultSetMetadata:
+            response.resultSetMetadata = operation.format.describe(_OK)
+        return splice(encode(response), _ROW_SET, page.row_set)
+
+    def _cancel_operation(self, connection: Connection, request: Struct) -> Struct:
+        self._operation(connection, request).cancel()
+        return tcli.TCancelOperationResp(_OK)
+
+    def _close_operation(self, connection: Connection, request: Struct) -> Struct:
+        self._sessions.close_operation(self._operation(connection, request))
+        return tcli.TCloseOperationResp(_OK)
+
+    def _get_query_id(self, connection: Connection, request: Struct) -> Struct:
+        return tcli.TGetQueryIdResp(self._operation(connection, request).id)
+
+
+def _max_rows(request: Struct) -> int:
+    """A fetch size of zero means "your choice" in JDBC; an empty page would end the result."""
+    return request.maxRows if request.maxRows > 0 else FIRST_PAGE_ROWS
+
+
+def _log_page(operation: Operation, request: Struct) -> bytes:
+    from_start = request.orientation == tcli.TFetchOrientation.FIRST
+    offset, lines = operation.session.log_of(operation).read(_max_rows(request), from_start)
+    format = thrift_formatter(operation.session)(_LOG_SCHEMA, "UTC")
+    chunks = format.chunks(Batch.of([Vector.from_list(STRING, lines)]))
+    row_set = format.row_set(offset, [Piece(chunk, 0, chunk.rows) for chunk in chunks])
+    return splice(encode(tcli.TFetchResultsResp(_OK, hasMoreRows=False)), _ROW_SET, row_set)
+
+
+def _status_of(operation: Operation) -> Struct:
+    response = tcli.TGetOperationStatusResp(_OK, int(operation.state))
+    if response.operationState in (State.ERROR, State.TIMEDOUT) and (error := operation.error):
+        response.sqlState, response.errorCode = error.sqlstate, 0
+        response.errorMessage = response.displayMessage = _message(error)
+    return response
+
+
+def _error_status(error: SqlError, hints: list[str] | None = None) -> Struct:
+    return tcli.TStatus(tcli.TStatusCode.ERROR, hints, error.sqlstate, 0, _message(error))
+
+
+def _message(error: SqlError) -> str:
+    text = utf8(str(error))
+    half = _MAX_MESSAGE // 2
+    return text if len(text) <= _MAX_MESSAGE else f"{text[:half]} ... {text[-half:]}"
+
+
+def _hints(error: SqlError, statement: str) -> list[str] | None:
+    """PyHive's SQLAlchemy dialect learns that a table is missing from Hive's words for a failed DESCRIBE."""
+    described = re.fullmatch(r"DESCRIBE (\S+)", statement)
+    if described and error.condition in ("TABLE_OR_VIEW_NOT_FOUND", "SCHEMA_NOT_FOUND"):
+        return [f"SemanticException: Table not found {described[1]}"]
+    return None

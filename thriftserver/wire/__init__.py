@@ -1,0 +1,1 @@
+"""Bytes in and out: sockets, SASL, HTTP, Thrift messages and row sets. It knows nothing of sessions."""

@@ -1,0 +1,204 @@
+"""Rows in Thrift's two layouts, by column and by row.
+
+A few thousand rows at a time are encoded with array operations into a chunk. A page is then slices of those
+bytes with headers around them, spliced into the reply: no value passes through Python or thriftpy2.
+"""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from thriftpy2.thrift import TType
+
+from columnar import Batch, Vector, layout
+from columnar import types as t
+from columnar.layout import Array, Mask
+from thriftserver.wire.idl import Struct, tcli
+from thriftserver.wire.messages import STOP, field_header
+from thriftserver.wire.schemas import table_schema
+from thriftserver.wire.spelling import constant, join, spell
+
+_CHUNK_ROWS = 1 << 14
+_CHUNK_BYTES = 4 << 20
+
+
+class Chunk(NamedTuple):
+    """Some rows of a result, ready to send. `content` is its format's own, and can be pickled."""
+
+    content: Any
+    rows: int
+    nbytes: int
+
+
+class Piece(NamedTuple):
+    chunk: Chunk
+    start: int
+    stop: int
+
+
+class ResultFormat:
+    """How one result travels."""
+
+    is_arrow = False
+
+    def __init__(self, schema: t.StructType, zone: str) -> None:
+        self.schema = schema
+        self.zone = zone
+
+    def chunks(self, batch: Batch) -> Iterator[Chunk]:
+        if not batch or not self.schema.fields:
+            return
+        batch = batch.loaded(range(len(self.schema.fields)))
+        if len(batch) == 1:
+            yield self.encode(batch)
+            return
+        rows = min(_CHUNK_ROWS, _CHUNK_BYTES * len(batch) // max(batch.nbytes, 1) + 1)
+        for part in batch.split(rows):
+            yield self.encode(part)
+
+    def encode(self, batch: Batch) -> Chunk:
+        raise NotImplementedError
+
+    def row_set(self, offset: int, pieces: Sequence[Piece]) -> bytes:
+        """An encoded TRowSet."""
+        raise NotImplementedError
+
+    def describe(self, status: Struct) -> Struct:
+        """A TGetResultSetMetadataResp."""
+        return tcli.TGetResultSetMetadataResp(status, table_schema(self.schema))
+
+
+class _Slot(NamedTuple):
+    """Where a type goes in the unions TColumn and TColumnValue."""
+
+    number: int
+    kind: int
+    dtype: str = ""
+
+
+_TEXT = _Slot(7, TType.STRING)
+_DOUBLE = _Slot(6, TType.DOUBLE, ">f8")
+_SLOTS: dict[type[t.DataType], _Slot] = {
+    t.BooleanType: _Slot(1, TType.BOOL, "?"),
+    t.ByteType: _Slot(2, TType.BYTE, "i1"),
+    t.ShortType: _Slot(3, TType.I16, ">i2"),
+    t.IntegerType: _Slot(4, TType.I32, ">i4"),
+    t.LongType: _Slot(5, TType.I64, ">i8"),
+    t.FloatType: _DOUBLE,
+    t.DoubleType: _DOUBLE,
+    t.BinaryType: _Slot(8, TType.STRING),
+}
+
+
+class _Cells(NamedTuple):
+    """Encoded values, end to end. Without `offsets`, each is one item of `data`."""
+
+    data: Array
+    offsets: Array | None
+    valid: Mask | None
+
+    def between(self, start: int, stop: int) -> Any:
+        if self.offsets is None:
+            return self.data[start:stop].data
+        return self.data[self.offsets[start] : self.offsets[stop]].data
+
+    @property
+    def nbytes(self) -> int:
+        return self.data.nbytes + (0 if self.offsets is None else self.offsets.nbytes)
+
+
+class ColumnFormat(ResultFormat):
+    def __init__(self, schema: t.StructType, zone: str) -> None:
+        super().__init__(schema, zone)
+        self._slots = [_SLOTS.get(type.__class__, _TEXT) for type in schema.types]
+
+    def encode(self, batch: Batch) -> Chunk:
+        columns = [_encode(batch[i], slot, self.zone) for i, slot in enumerate(self._slots)]
+        return Chunk(columns, len(batch), sum(cells.nbytes for cells in columns))
+
+    def row_set(self, offset: int, pieces: Sequence[Piece]) -> bytes:
+        rows = sum(piece.stop - piece.start for piece in pieces)
+        parts = [row_set_start(offset), list_header(3, TType.STRUCT, len(self._slots))]
+        for position, slot in enumerate(self._slots):
+            column = [(chunk.content[position], start, stop) for chunk, start, stop in pieces]
+            parts += [field_header(TType.STRUCT, slot.number), list_header(1, slot.kind, rows)]
+            parts += [cells.between(start, stop) for cells, start, stop in column]
+            nulls = _null_bits(column)
+            parts += [struct.pack(">bhi", TType.STRING, 2, len(nulls)), nulls, STOP + STOP]
+        parts.append(STOP)
+        return b"".join(parts)
+
+    def describe(self, status: Struct) -> Struct:
+        description = super().describe(status)
+        description.resultFormat = tcli.TSparkRowSetType.COLUMNS
+        return description
+
+
+class RowFormat(ResultFormat):
+    """For protocol versions before 6. It has no place for bytes, so they are sent as text."""
+
+    def encode(self, batch: Batch) -> Chunk:
+        values = [self._column_values(batch[i], type) for i, type in enumerate(self.schema.types)]
+        offsets, data = layout.bytes_of(join(list_header(1, TType.STRUCT, len(values)), *values, STOP))
+        rows = _Cells(data, offsets, None)
+        return Chunk(rows, len(batch), rows.nbytes)
+
+    def row_set(self, offset: int, pieces: Sequence[Piece]) -> bytes:
+        start = row_set_start(offset, sum(piece.stop - piece.start for piece in pieces))
+        return b"".join([start, *(chunk.content.between(first, stop) for chunk, first, stop in pieces), STOP])
+
+    def _column_values(self, vector: Vector, type: t.DataType) -> pa.Array:
+        slot = _TEXT if isinstance(type, t.BinaryType) else _SLOTS.get(type.__class__, _TEXT)
+        data, offsets, valid = _encode(vector, slot, self.zone)
+        if offsets is None:
+            offsets = np.arange(len(data) + 1) * data.itemsize
+        values = layout.array_of_bytes(t.BINARY, offsets, data.view(np.uint8), valid)
+        field = pc.coalesce(join(field_header(slot.kind, 1), values), constant(b""))
+        return join(field_header(TType.STRUCT, slot.number), field, STOP + STOP)
+
+
+def row_set_start(offset: int, rows: int = 0) -> bytes:
+    """The fields of a TRowSet up to the elements of `rows`."""
+    return struct.pack(">bhq", TType.I64, 1, offset) + list_header(2, TType.STRUCT, rows)
+
+
+def list_header(number: int, element_kind: int, count: int) -> bytes:
+    return struct.pack(">bhbi", TType.LIST, number, element_kind, count)
+
+
+def _encode(vector: Vector, slot: _Slot, zone: str) -> _Cells:
+    if slot.kind != TType.STRING:
+        values = _widened(vector) if isinstance(vector.type, t.FloatType) else vector.narrow
+        data = values.astype(slot.dtype)
+        if vector.valid is not None:
+            data[~vector.valid] = 0  # what lies under a NULL may be data that the query hides
+        return _Cells(data, None, vector.valid)
+    text = spell(vector, zone) if slot is _TEXT else vector.arrow
+    valid = layout.validity(text)
+    if valid is not None:
+        text = pc.coalesce(text, constant(b""))
+    lengths = np.diff(layout.offsets_of(text)).astype(">i4")
+    prefixes = layout.array_of_bytes(t.BINARY, np.arange(0, 4 * len(text) + 1, 4), lengths.view(np.uint8))
+    offsets, data = layout.bytes_of(join(prefixes, text))
+    return _Cells(data, offsets, valid)
+
+
+def _widened(floats: Vector) -> Array:
+    """Through the shortest text, as Spark does, so that 1.1 does not arrive as 1.100000023841858."""
+    doubles = layout.fixed_to_arrow(floats.values, t.FLOAT, None).cast(pa.string()).cast(pa.float64())
+    return layout.fixed_from_arrow(doubles, t.DOUBLE, None)
+
+
+def _null_bits(column: Sequence[tuple[_Cells, int, int]]) -> bytes:
+    if all(cells.valid is None for cells, _, _ in column):
+        return b""
+    nulls = [
+        np.zeros(stop - start, np.bool_) if cells.valid is None else ~cells.valid[start:stop]
+        for cells, start, stop in column
+    ]
+    return np.packbits(np.concatenate(nulls), bitorder="little").tobytes().rstrip(b"\0")
