@@ -60,6 +60,14 @@ def byte_size(text: str) -> int:
     return int(float(match[1]) * 1024 ** " kmgt".index(match[2] or " "))
 
 
+def seconds(text: str) -> float:
+    units = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+    match = re.fullmatch(r"(-?\d{1,18})\s*(ms|s|m|min|h|d)?", text.strip().lower())
+    if not match:
+        raise ValueError("expected a time such as 90s or 10min")
+    return int(match[1]) * units[match[2] or "s"]
+
+
 def time_zone(text: str) -> str:
     if resolve_zone_id(text) is None:
         raise ValueError("expected a region such as Europe/Paris, or an offset such as +02:00")
@@ -80,6 +88,12 @@ ANSI = Setting(
 CASE_SENSITIVE = Setting("spark.sql.caseSensitive", "false", boolean, "Match column names by exact case.")
 TIME_ZONE = Setting("spark.sql.session.timeZone", _machine_zone(), time_zone, "The zone of TIMESTAMP values.")
 DIALECT = Setting("spark.sql.dialect", "sql", one_of("sql", "hiveql"), "One grammar serves both dialects.")
+QUERY_TIMEOUT = Setting(
+    "spark.sql.thriftServer.queryTimeout",
+    "0s",
+    seconds,
+    "Stop a client's statement after this long; 0 is never.",
+)
 EAGER_ANALYSIS = Setting("spark.sql.eagerAnalysis", "true", boolean, "Analyze a DataFrame when it is made.")
 
 CACHE_COMPRESSED = Setting(
