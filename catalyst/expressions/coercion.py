@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from catalyst.errors import DataTypeMismatch
 from catalyst.expressions.base import Expression, Literal
 from catalyst.expressions.casts import cast
-from catalyst.expressions.casts.rules import plain
+from catalyst.expressions.casts.rules import matching_parts, plain
 from catalyst.settings import Settings
 from columnar import types as t
 from columnar.types import DataType
@@ -127,6 +127,25 @@ def common_type(types: Sequence[DataType], settings: Settings, strings: bool = T
     for type in types:
         result = result and wider_type(result, type, settings, strings)
     return result
+
+
+def comparison_type(left: DataType, right: DataType, settings: Settings) -> DataType | None:
+    """The type in which a comparison sees both of its sides, if any."""
+    left, right = plain(left), plain(right)
+    if isinstance(left, _NESTED):
+        return left if same_shape(left, right) else wider_type(left, right, settings, strings=False)
+    text, other = (left, right) if isinstance(left, t.StringType) else (right, left)
+    if settings.ansi or not isinstance(text, t.StringType) or isinstance(other, t.StringType | t.NullType):
+        return wider_type(left, right, settings)
+    if isinstance(other, (*_NESTED, t.AnsiIntervalType, t.CalendarIntervalType)):
+        return None
+    return t.DOUBLE if isinstance(other, t.DecimalType) else other
+
+
+def same_shape(left: DataType, right: DataType) -> bool:
+    """Whether two types are equal but for the names of their fields."""
+    parts = matching_parts(left, right)
+    return left == right if parts is None else all(same_shape(*pair) for pair in parts)
 
 
 def coerce(expression: Expression, type: DataType, settings: Settings) -> Expression:

@@ -53,6 +53,15 @@ def result_type(
     return (adjusted if lossy else DecimalType.bounded)(whole + scale, scale)
 
 
+def can_overflow(operator: str, left: DecimalType, right: DecimalType, result: DecimalType) -> bool:
+    """Whether the limit of 38 digits has cost `result` some of the whole part that it needs."""
+    wholes = left.precision - left.scale, right.precision - right.scale
+    needed = {"*": sum(wholes) + 1, "/": wholes[0] + right.scale, "%": min(wholes)}.get(
+        operator, max(wholes) + 1
+    )
+    return needed > result.precision - result.scale
+
+
 def decimal_divide(dividend: Vector, divisor: Vector, type: DecimalType, ansi: bool) -> Vector:
     """Decimals or integers divided, and rounded half up to `type`. NULL in either gives NULL."""
     return settled(decimals.divide(dividend, divisor, type), "/", dividend, divisor, ansi, DivideByZero)

@@ -65,7 +65,9 @@ class _Jitted:
         copy = FunctionType(function.__code__, scope, function.__name__, function.__defaults__)
         copy.__module__, copy.__qualname__ = function.__module__, function.__qualname__
         if not self._signatures:
-            return numba.njit(nogil=True, error_model="numpy", forceinline=True)(copy)
+            # Without entry points for Python, a helper compiles sooner and may pass integers of any width.
+            unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+            return numba.njit(nogil=True, error_model="numpy", forceinline=True, **unwrapped)(copy)
         numba.config.CACHE_DIR = str(self.folder())
         signatures = [_signature(text) for text in self._signatures]
         return numba.njit(signatures, nogil=True, error_model="numpy", cache=True)(copy)

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from catalyst.errors import DataTypeMismatch, Origin, SqlError
-from catalyst.expressions.base import Expression
+from catalyst.expressions.base import Expression, Literal
 from catalyst.expressions.casts import rules
 from catalyst.expressions.casts.converters import Converter, converter
 from catalyst.expressions.casts.modes import Mode
 from catalyst.settings import Settings
 from columnar import Batch, Vector
 from columnar.lazy import lazy
-from columnar.types import DATE, TIMESTAMP, DataType, NumericType
+from columnar.types import DATE, TIMESTAMP, DataType, IntegralType, NumericType
 
 
 class Cast(Expression):
@@ -60,7 +60,8 @@ def checked_cast(
     expression: Expression, target: DataType, mode: Mode, zone: str, origin: Origin | None = None
 ) -> Expression:
     source = expression.type
-    if source == target:
+    # A cast literal is no longer a literal: beside a decimal, it counts with all the digits of its type.
+    if source == target and not (isinstance(expression, Literal) and isinstance(source, IntegralType)):
         return expression
     if not rules.can_cast(source, target, mode):
         raise _refusal(source, target, mode, origin or expression.origin)

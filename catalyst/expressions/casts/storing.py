@@ -62,8 +62,8 @@ def store_cast(
 
 
 def _mismatch(source: DataType, target: DataType) -> str:
-    if isinstance(source, t.StructType) and isinstance(target, t.StructType):
-        if len(source.fields) != len(target.fields):
+    match source, target:
+        case t.StructType(), t.StructType() if len(source.fields) != len(target.fields):
             return (
                 "STRUCT_MISSING_FIELDS" if len(source.fields) < len(target.fields) else "EXTRA_STRUCT_FIELDS"
             )

@@ -1,0 +1,1 @@
+"""The arithmetic operators: `binding` types them, and `kernels` computes them."""

@@ -1,0 +1,132 @@
+"""Functions of an integer's bits, in two's complement."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from catalyst.errors import InvalidParameterValue
+from catalyst.expressions.base import Expression
+from catalyst.expressions.calls import Nulls
+from catalyst.expressions.coercion import coerce, exactly, implicit, wider_type
+from catalyst.expressions.function import Invocation, function, infix, plain_display, scalar
+from catalyst.functions.arithmetic.kernels import operand
+from columnar import Vector
+from columnar.types import BIGINT, BOOLEAN, INT, TINYINT, VOID, IntegralType, NumericType
+
+_OPERATIONS = {"&": np.bitwise_and, "|": np.bitwise_or, "^": np.bitwise_xor}
+_SHIFTED = [implicit(INT, BIGINT), implicit(INT)]
+
+
+def _combine(left: Vector, right: Vector, operator: str) -> Vector:
+    return Vector(left.type, _OPERATIONS[operator](left.narrow, right.narrow))
+
+
+@function("&", "|", "^", arity=2, display=infix())
+def bitwise(call: Invocation) -> Expression:
+    """The bits that are set in both integers (`&`), in either (`|`), or in just one (`^`).
+
+    > SELECT 12 & 10, 12 | 10, 12 ^ 10
+    8 | 14 | 6
+    """
+    left, right = call.types
+    common = INT if left == right == VOID else wider_type(left, right, call.settings)
+    if not isinstance(common, IntegralType):
+        sub = "BINARY_OP_WRONG_TYPE" if left == right else "BINARY_OP_DIFF_TYPES"
+        raise call.mismatch(f"it takes integers, not {left.sql} and {right.sql}", sub)
+    args = [coerce(arg, common, call.settings) for arg in call.args]
+    return call.kernel(partial(_combine, operator=call.name), args, common, nulls=Nulls.IGNORES)
+
+
+@scalar(
+    "~",
+    takes=[exactly(IntegralType)],
+    returns=lambda types: types[0],
+    nulls=Nulls.IGNORES,
+    display=lambda _, args: f"~{args[0]}",
+)
+def invert(number: Vector) -> Vector:
+    """An integer with every bit flipped.
+
+    > SELECT ~5
+    -6
+    """
+    return Vector(number.type, ~number.narrow)
+
+
+def _shift_display(name: str, args: Sequence[str]) -> str:
+    return (plain_display if name.isalpha() else infix())(name, args)
+
+
+_shift = partial(
+    scalar, takes=_SHIFTED, returns=lambda types: types[0], nulls=Nulls.IGNORES, display=_shift_display
+)
+
+
+def _distance(number: Vector, bits: Vector) -> np.ndarray:
+    """Java takes the distance modulo the width."""
+    return (operand(bits) & (63 if number.type == BIGINT else 31)).astype(number.type.dtype)
+
+
+@_shift("shiftleft", "<<")
+def shiftleft(number: Vector, bits: Vector) -> Vector:
+    """An INT or BIGINT with its bits moved up.
+
+    > SELECT shiftleft(3, 4), 1 << 31
+    48 | -2147483648
+    """
+    return Vector(number.type, number.values << _distance(number, bits))
+
+
+@_shift("shiftright", ">>")
+def shiftright(number: Vector, bits: Vector) -> Vector:
+    """An INT or BIGINT with its bits moved down, keeping its sign.
+
+    > SELECT shiftright(48, 4), -8 >> 1
+    3 | -4
+    """
+    return Vector(number.type, number.values >> _distance(number, bits))
+
+
+@_shift("shiftrightunsigned", ">>>")
+def shiftrightunsigned(number: Vector, bits: Vector) -> Vector:
+    """An INT or BIGINT with its bits moved down, filling with zeros.
+
+    > SELECT shiftrightunsigned(48, 4), -1 >>> 28
+    3 | 15
+    """
+    unsigned = f"u{number.values.itemsize}"
+    moved = number.values.view(unsigned) >> _distance(number, bits).view(unsigned)
+    return Vector(number.type, moved.view(number.values.dtype))
+
+
+@scalar("bit_count", takes=[exactly(IntegralType, BOOLEAN)], returns=INT, nulls=Nulls.IGNORES)
+def bit_count(number: Vector) -> Vector:
+    """How many bits of an integer or boolean are set.
+
+    > SELECT bit_count(13), bit_count(-1L)
+    3 | 64
+    """
+    return Vector(INT, np.bitwise_count(number.values.view(f"u{number.values.itemsize}")).view(np.int8))
+
+
+@function("bit_get", "getbit", arity=2)
+def bit_get(call: Invocation) -> Expression:
+    """The bit of an integer at a position, counted from 0 at the lowest.
+
+    > SELECT bit_get(6, 0), getbit(6, 2)
+    0 | 1
+    """
+    casts = not isinstance(call.types[0], NumericType) and call.settings.ansi
+    args = call.take(implicit(IntegralType) if casts else exactly(IntegralType), implicit(INT))
+    return call.kernel(_bit_at, args, TINYINT, fallible=True, name="bit_get")
+
+
+def _bit_at(number: Vector, position: Vector) -> Vector:
+    width = 8 * number.values.itemsize
+    if position.values.min() < 0 or position.values.max() >= width:
+        problem = f"a position in a {number.type.sql} must be from 0 to {width - 1}"
+        raise InvalidParameterValue(sub="BIT_POSITION_RANGE", function="bit_get", problem=problem)
+    return Vector(TINYINT, (number.values >> operand(position) & 1).astype(np.int8))

@@ -1,0 +1,1 @@
+"""The operators that give a truth value: comparisons, membership, logic and tests for NULL."""

@@ -1,0 +1,220 @@
+"""Comparisons, BETWEEN and IN.
+
+A column is left uncast wherever the constant beside it can take the column's type instead, since only a bare
+column can be tested against a batch's statistics.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from catalyst.errors import SqlError
+from catalyst.expressions.base import Expression, Literal
+from catalyst.expressions.calls import Call
+from catalyst.expressions.casts import Mode, convert
+from catalyst.expressions.coercion import coerce, common_type, comparison_type, is_orderable, same_shape
+from catalyst.expressions.function import Invocation, function, infix
+from catalyst.expressions.predicates import MIRRORED, Comparison, InSet, all_of, any_of
+from catalyst.functions.operators.sharing import evaluated_once
+from columnar import Vector
+from columnar import types as t
+from columnar.kernels.decimals import Rounding, divide_rounding
+from columnar.types import DataType
+
+# With a whole x, `x < 2.5` is `x < 3` and `x <= 2.5` is `x <= 2`.
+_EQUIVALENT_ROUNDING = {
+    "<": Rounding.CEILING,
+    ">=": Rounding.CEILING,
+    "<=": Rounding.FLOOR,
+    ">": Rounding.FLOOR,
+}
+
+
+def compared(call: Invocation, operator: str, left: Expression, right: Expression) -> Expression:
+    common = comparison_type(left.type, right.type, call.settings)
+    if common is None and not call.settings.ansi and operator not in _EQUIVALENT_ROUNDING:
+        common = _number_beside_boolean(left.type, right.type)
+    if common is None:
+        problem = f"{left.type.sql} and {right.type.sql} cannot be compared"
+        raise call.mismatch(problem, "BINARY_OP_DIFF_TYPES")
+    require_ordering(call, common)
+    cast_left, cast_right = coerce(left, common, call.settings), coerce(right, common, call.settings)
+    if bound := _constant_in_type_of(left, cast_right, operator):
+        return Comparison(operator, left, bound, origin=call.origin)
+    if bound := _constant_in_type_of(right, cast_left, MIRRORED[operator]):
+        return Comparison(operator, bound, right, origin=call.origin)
+    return Comparison(operator, cast_left, cast_right, origin=call.origin)
+
+
+def require_ordering(call: Invocation, type: DataType) -> None:
+    if not is_orderable(type):
+        raise call.mismatch(f"values of type {type.sql} have no order", "INVALID_ORDERING_TYPE")
+
+
+def _number_beside_boolean(left: DataType, right: DataType) -> DataType | None:
+    other = right if left == t.BOOLEAN else left if right == t.BOOLEAN else None
+    return other if isinstance(other, t.NumericType) else None
+
+
+def _is_fixed(expression: Expression) -> bool:
+    """Whether it is a constant that does not come from the clock."""
+    return expression.foldable and all(call.nonce is None for call in expression.find_all(Call))
+
+
+def _constant_in_type_of(column: Expression, constant: Expression, operator: str) -> Literal | None:
+    if _digits_added(column.type, constant.type) is None or column.foldable or not _is_fixed(constant):
+        return None
+    try:
+        value = constant.constant_value()
+    except SqlError:  # it fails when it is run, if any row gets that far
+        return None
+    narrowed = _narrowed(value, constant.type, column.type, _EQUIVALENT_ROUNDING.get(operator))
+    return None if narrowed is None else Literal(narrowed, column.type)
+
+
+def _digits_added(narrow: DataType, wide: DataType) -> int | None:
+    """The digits of fraction that an exact number gains when widened. None for any other two types."""
+    exact = t.IntegralType | t.DecimalType
+    if narrow == wide or not (isinstance(narrow, exact) and isinstance(wide, exact)):
+        return None
+    added = getattr(wide, "scale", 0) - getattr(narrow, "scale", 0)
+    return added if added >= 0 else None
+
+
+def _narrowed(
+    value: int | None, wide: DataType, narrow: DataType, rounding: Rounding | None = None
+) -> int | None:
+    """`value` in the narrower type, if that has it or `rounding` finds a neighbour there."""
+    unit = 10 ** (_digits_added(narrow, wide) or 0)
+    if value is None or (rounding is None and value % unit):
+        return None
+    value = divide_rounding(value, unit, rounding or Rounding.DOWN)
+    if isinstance(narrow, t.IntegralType):
+        return value if narrow.min <= value <= narrow.max else None
+    assert isinstance(narrow, t.DecimalType)
+    return value if abs(value) < 10**narrow.precision else None
+
+
+@function("=", "==", arity=2, display=infix("="))
+def equal(call: Invocation) -> Expression:
+    """Whether two values are equal, or NULL if either is NULL.
+
+    > SELECT 2 = 2.0, 'a' == 'b', NULL = NULL
+    true | false | NULL
+    """
+    return compared(call, "=", *call.args)
+
+
+@function("!=", "<>", arity=2, display=lambda _, args: f"(NOT ({args[0]} = {args[1]}))")
+def not_equal(call: Invocation) -> Expression:
+    """Whether two values differ, or NULL if either is NULL.
+
+    > SELECT 2 != 3, 'a' <> 'a'
+    true | false
+    """
+    return compared(call, "!=", *call.args)
+
+
+@function("<", "<=", ">", ">=", arity=2, display=infix())
+def ordered(call: Invocation) -> Expression:
+    """Whether two values are in the given order, or NULL if either is NULL. NaN is above every number.
+
+    > SELECT 2 < 3, 'b' <= 'a', double('NaN') > 1e300, 2 >= NULL
+    true | false | true | NULL
+    """
+    return compared(call, call.name, *call.args)
+
+
+@function("<=>", arity=2, display=infix())
+def null_safe_equal(call: Invocation) -> Expression:
+    """Whether two values are equal, where NULL equals NULL and nothing else.
+
+    > SELECT NULL <=> NULL, 1 <=> NULL
+    true | false
+    """
+    return compared(call, "<=>", *call.args)
+
+
+@function("equal_null", arity=2)
+def equal_null(call: Invocation) -> Expression:
+    """The same as `<=>`.
+
+    > SELECT equal_null(NULL, NULL), equal_null(4, 5)
+    true | false
+    """
+    return compared(call, "<=>", *call.args)
+
+
+@function("between", arity=3, parameters=("input", "lower", "upper"))
+def between(call: Invocation) -> Expression:
+    """Whether a value lies from a lower bound to an upper one, both included.
+
+    > SELECT 5 BETWEEN 1 AND 5, 'z' BETWEEN 'a' AND 'f'
+    true | false
+    """
+
+    def build(value: Expression, low: Expression, high: Expression) -> Expression:
+        return all_of((compared(call, ">=", value, low), compared(call, "<=", value, high)))
+
+    return build(*call.args) if _may_repeat(call.args[0]) else evaluated_once(call, build)
+
+
+def _may_repeat(value: Expression) -> bool:
+    # A truth value may be such a test itself, and copies of copies would grow without bound.
+    return value.deterministic and (value.type != t.BOOLEAN or not value.children)
+
+
+@function("in", arity=(1, None), display=lambda _, args: f"({args[0]} IN ({', '.join(args[1:])}))")
+def is_in(call: Invocation) -> Expression:
+    """Whether a value equals any in a list. NULL if none does, and the value or one in the list is NULL.
+
+    > SELECT 2 IN (1, 2), 3 IN (1, 2), 3 IN (1, NULL)
+    true | false | NULL
+    """
+    value, *candidates = call.args
+    types = list(dict.fromkeys(call.types))
+    common = common_type(types, call.settings)
+    if common is None and all(type == t.VOID or same_shape(value.type, type) for type in types):
+        common = value.type
+    if common is None:
+        problem = f"its inputs have no common type: {', '.join(type.sql for type in types)}"
+        raise call.mismatch(problem, "DATA_DIFF_TYPES")
+    require_ordering(call, common)
+    if len(candidates) != 1 and (constants := _constants(call, candidates, common)) is not None:
+        return _in_set(call, value, constants, common)
+
+    def build(tested: Expression, *options: Expression) -> Expression:
+        if len(options) == 1 and comparison_type(tested.type, options[0].type, call.settings) == common:
+            return compared(call, "=", tested, options[0])
+        tested = coerce(tested, common, call.settings)
+        return any_of(Comparison("=", tested, coerce(option, common, call.settings)) for option in options)
+
+    if len(candidates) == 1 or _may_repeat(value):
+        return build(*call.args)
+    return evaluated_once(replace(call, name="in"), build)
+
+
+def _constants(call: Invocation, candidates: Sequence[Expression], type: DataType) -> set[Any] | None:
+    """The candidates' values as `type`, cast one type at a time. None unless they are all constants."""
+    if not all(isinstance(candidate, Literal) or _is_fixed(candidate) for candidate in candidates):
+        return None
+    by_type = defaultdict(list)
+    mode, zone = Mode.of(call.settings.ansi), call.settings.zone
+    try:
+        for candidate in candidates:
+            by_type[candidate.type].append(candidate.constant_value())
+        vectors = [convert(Vector.from_list(*group), type, mode, zone) for group in by_type.items()]
+    except SqlError:
+        return None
+    return {value for vector in vectors for value in vector.to_list()}
+
+
+def _in_set(call: Invocation, value: Expression, constants: set[Any], common: DataType) -> Expression:
+    if _digits_added(value.type, common) is not None:
+        narrowed = {_narrowed(constant, common, value.type) for constant in constants} - {None}
+        if narrowed:
+            return InSet(value, frozenset(narrowed | (constants & {None})), origin=call.origin)
+    return InSet(coerce(value, common, call.settings), frozenset(constants), origin=call.origin)
