@@ -14,7 +14,7 @@ from catalyst.expressions.coercion import coerce, exactly, implicit, wider_type
 from catalyst.expressions.function import Invocation, function, infix, plain_display, scalar
 from catalyst.functions.arithmetic.kernels import operand
 from columnar import Vector
-from columnar.types import BIGINT, BOOLEAN, INT, TINYINT, VOID, IntegralType, NumericType
+from columnar.types import BIGINT, BOOLEAN, INT, TINYINT, VOID, IntegralType
 
 _OPERATIONS = {"&": np.bitwise_and, "|": np.bitwise_or, "^": np.bitwise_xor}
 _SHIFTED = [implicit(INT, BIGINT), implicit(INT)]
@@ -104,12 +104,12 @@ def shiftrightunsigned(number: Vector, bits: Vector) -> Vector:
 
 @scalar("bit_count", takes=[exactly(IntegralType, BOOLEAN)], returns=INT, nulls=Nulls.IGNORES)
 def bit_count(number: Vector) -> Vector:
-    """How many bits of an integer or boolean are set.
+    """How many bits of an integer or boolean are set, counting it as a BIGINT.
 
     > SELECT bit_count(13), bit_count(-1L)
     3 | 64
     """
-    return Vector(INT, np.bitwise_count(number.values.view(f"u{number.values.itemsize}")).view(np.int8))
+    return Vector(INT, np.bitwise_count(number.narrow.astype(np.int64).view(np.uint64)).view(np.int8))
 
 
 @function("bit_get", "getbit", arity=2)
@@ -119,8 +119,7 @@ def bit_get(call: Invocation) -> Expression:
     > SELECT bit_get(6, 0), getbit(6, 2)
     0 | 1
     """
-    casts = not isinstance(call.types[0], NumericType) and call.settings.ansi
-    args = call.take(implicit(IntegralType) if casts else exactly(IntegralType), implicit(INT))
+    args = call.take(exactly(IntegralType), implicit(INT))
     return call.kernel(_bit_at, args, TINYINT, fallible=True, name="bit_get")
 
 

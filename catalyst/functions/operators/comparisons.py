@@ -17,10 +17,11 @@ from catalyst.expressions.calls import Call
 from catalyst.expressions.casts import Mode, convert
 from catalyst.expressions.coercion import coerce, common_type, comparison_type, is_orderable, same_shape
 from catalyst.expressions.function import Invocation, function, infix
-from catalyst.expressions.predicates import MIRRORED, Comparison, InSet, all_of, any_of
+from catalyst.expressions.predicates import Comparison, InSet, all_of, any_of
 from catalyst.functions.operators.sharing import evaluated_once
 from columnar import Vector
 from columnar import types as t
+from columnar.kernels.compare import MIRRORED
 from columnar.kernels.decimals import Rounding, divide_rounding
 from columnar.types import DataType
 
