@@ -114,6 +114,20 @@ class DivideByZero(DataError):
     template = "Division by zero. `try_divide` gives NULL instead."
 
 
+class InvalidArrayIndex(DataError):
+    condition, sqlstate = "INVALID_ARRAY_INDEX", "22003"
+    template = "The index {index} is out of bounds for {size} element(s)."
+
+
+class InvalidIndexOfZero(DataError):
+    condition, sqlstate = "INVALID_INDEX_OF_ZERO", "22003"
+    template = "The index cannot be 0: the first element is 1 and the last is -1."
+
+
+class ConversionInvalidInput(DataError):
+    condition, sqlstate = "CONVERSION_INVALID_INPUT", "22018"
+
+
 class TooManyRows(ExecutionError):
     condition, sqlstate = "SCALAR_SUBQUERY_TOO_MANY_ROWS", "21000"
     template = "A subquery that is used as a value returned more than one row."

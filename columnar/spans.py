@@ -149,3 +149,19 @@ def match_pieces(strings: Vector, pieces: Sequence[bytes]) -> Mask:
     matched = np.zeros(strings.length, np.bool_)
     text.match_pieces(data, offsets, np.frombuffer(b"".join(pieces), np.uint8), cuts, matched)
     return matched
+
+
+def join_lists(offsets: Array, elements: Vector, separators: Spans) -> Vector:
+    """Each list's elements that are not NULL, with its row's separator between them; NULL if it has none."""
+    spans = Spans.of(elements)
+    if elements.valid is not None:
+        spans = spans.take(elements.valid.nonzero()[0])
+        offsets = layout.offsets_from_lengths(elements.valid)[offsets]
+    return join_pieces(elements.type, offsets, spans, separators).masked(np.diff(offsets) > 0)
+
+
+def join_pieces(type: DataType, offsets: Array, pieces: Spans, separators: Spans) -> Vector:
+    """The inverse of `Spans.split`: the pieces of each row, with the row's separator between them."""
+    rows = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    before = separators.take(rows).emptied(np.arange(len(rows)) != offsets.take(rows))
+    return joined(type, [before, pieces], rows=offsets)

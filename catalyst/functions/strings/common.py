@@ -10,10 +10,11 @@ import numpy as np
 from catalyst.errors import LimitExceeded
 from catalyst.expressions.base import Expression
 from catalyst.expressions.calls import Kernel
-from catalyst.expressions.coercion import Parameter, implicit
+from catalyst.expressions.coercion import Parameter, coerce, implicit
 from catalyst.expressions.function import Invocation
 from columnar import Constant, Vector
 from columnar.layout import Array
+from columnar.spans import Spans
 from columnar.types import BINARY, INT, STRING, UTF8_BINARY, DataType, StringType
 from columnar.vector import interleave
 
@@ -42,9 +43,17 @@ def take_text(call: Invocation, *parameters: Parameter) -> tuple[list[Expression
     strings = [arg for arg in args if isinstance(arg.type, StringType)]
     if all(is_binary_collated(arg.type) for arg in strings):
         return args, STRING
-    common = first_type([call.unified(strings)[0].type])
+    common = call.unified(strings)[0].type
     assert isinstance(common, StringType)
-    return args, common
+    return [coerce(a, common, call.settings) if isinstance(a.type, StringType) else a for a in args], common
+
+
+def text_kernel(
+    call: Invocation, kernel: Kernel, *parameters: Parameter, returns: DataType | None = None, **options: Any
+) -> Expression:
+    """A call of `kernel` on strings of one collation. Unless `returns` is given, it gives such a string."""
+    args, type = take_text(call, *parameters)
+    return call.kernel(kernel, args, returns or type, **options)
 
 
 def is_binary_collated(type: DataType) -> bool:
@@ -53,6 +62,10 @@ def is_binary_collated(type: DataType) -> bool:
 
 def int64(integers: Vector) -> Array:
     return integers.narrow.astype(np.int64, copy=False)
+
+
+def spans_of_text(text: str, length: int) -> Spans:
+    return Spans.of(Constant.of(STRING, text, length))
 
 
 def utf8(text: str) -> bytes:

@@ -6,11 +6,19 @@ from collections.abc import Callable
 
 import numpy as np
 
+from catalyst.errors import Unsupported
 from catalyst.expressions.base import Expression, Literal
 from catalyst.expressions.calls import Call, Nulls, rowwise
 from catalyst.expressions.function import scalar
-from catalyst.functions.strings.common import TEXT, first_type, utf8, well_formed
-from columnar import Constant, Vector, layout
+from catalyst.functions.strings.common import (
+    TEXT,
+    first_type,
+    is_binary_collated,
+    spans_of_text,
+    utf8,
+    well_formed,
+)
+from columnar import Vector, layout
 from columnar.layout import Array
 from columnar.spans import Spans, is_ascii, joined, own_bytes
 from columnar.types import STRING
@@ -33,7 +41,7 @@ def _recased(strings: Vector, first_letter: str, recase: Callable[[str], str]) -
     if not data.all():
         return rowwise(lambda text: recase(well_formed(text or "")), STRING)(strings)
     # One call of `recase` serves all rows, with a NUL after each to find them again.
-    ended = joined(STRING, [Spans.of(strings), Spans.of(Constant.of(STRING, "\0", len(strings)))])
+    ended = joined(STRING, [Spans.of(strings), spans_of_text("\0", len(strings))])
     recased = np.frombuffer(recase(own_bytes(ended)[1].tobytes().decode(errors="replace")).encode(), np.uint8)
     ends = (recased == 0).nonzero()[0]
     return Spans(recased, np.append(0, ends[:-1] + 1), ends).to_vector(STRING)
@@ -90,5 +98,20 @@ def _fold_all(strings: Vector) -> Vector:
 def folded(strings: Expression) -> Expression:
     """As UTF8_BINARY strings that match by their bytes where the given ones match under UTF8_LCASE."""
     if isinstance(strings, Literal):
-        return Literal(strings.value and fold(utf8(strings.value).decode(errors="replace")), STRING)
+        return Literal(strings.value and fold(well_formed(strings.value)), STRING)
     return Call("fold_case", (strings,), STRING, _fold_all, Nulls.IGNORES)
+
+
+def searchable(strings: Vector) -> Spans:
+    """Like `Spans.of`, at the same positions, over bytes that match where the strings' collation says so."""
+    spans = Spans.of(strings)
+    if is_binary_collated(strings.type):
+        return spans
+    if spans.bytewise:
+        return Spans(_flipped(spans.data, "A"), spans.starts, spans.ends, bytewise=True)
+    data = np.frombuffer(utf8(fold(spans.data.tobytes().decode(errors="surrogateescape"))), np.uint8)
+    if not np.array_equal(data >> 6 == 2, spans.data >> 6 == 2):
+        raise Unsupported(
+            feature="Searching under UTF8_LCASE in letters whose lower case has another size, like İ,"
+        )
+    return Spans(data, spans.starts, spans.ends)

@@ -124,12 +124,17 @@ def like(call: Invocation) -> Expression:
     (strings, pattern, *_), type = take_text(call, TEXT)
     if call.name == "ilike" or type != STRING:
         strings, pattern = folded(strings), folded(pattern)
-    elif strings.type != STRING:
-        strings = call.unified([strings, pattern])[0]
     return _bind_like(call, strings, pattern, escape)
 
 
-@function("likeany", "likeall", "notlikeany", "notlikeall", arity=(2, None))
+@function(
+    "likeany",
+    "likeall",
+    "notlikeany",
+    "notlikeall",
+    arity=(2, None),
+    display=lambda name, args: f"{name}({args[0]})",
+)
 def like_several(call: Invocation) -> Expression:
     """The operators `str [NOT] LIKE ANY (pattern, ...)` and `str [NOT] LIKE ALL (pattern, ...)`.
 

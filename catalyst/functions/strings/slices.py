@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from catalyst.expressions.base import Expression, Literal
 from catalyst.expressions.calls import Nulls
 from catalyst.expressions.function import Invocation, function, scalar, shown_as
-from catalyst.functions.strings.common import INTEGER, TEXT, TEXT_OR_BYTES, first_type, int64, take_text
+from catalyst.functions.strings.common import (
+    INTEGER,
+    TEXT,
+    TEXT_OR_BYTES,
+    first_type,
+    int64,
+    take_text,
+    text_kernel,
+)
 from columnar import Vector
 from columnar.layout import Array
 from columnar.spans import Spans, joined
@@ -100,8 +106,7 @@ def right(call: Invocation) -> Expression:
     > SELECT right('firesteel', 5)
     steel
     """
-    args, type = take_text(call, TEXT, INTEGER)
-    return call.kernel(_right, args, type, nulls=Nulls.IGNORES)
+    return text_kernel(call, _right, TEXT, INTEGER, nulls=Nulls.IGNORES)
 
 
 def _right(strings: Vector, counts: Vector) -> Vector:
@@ -117,7 +122,7 @@ def overlay(call: Invocation) -> Expression:
     firewood | Wiresteel
     """
     args, type = take_text(call, TEXT_OR_BYTES, TEXT_OR_BYTES, INTEGER)
-    binaries: Sequence[bool] = [arg.type == BINARY for arg in args[:2]]
+    binaries = [arg.type == BINARY for arg in args[:2]]
     if binaries[0] != binaries[1]:
         raise call.mismatch("it takes two strings or two binaries", "DATA_DIFF_TYPES")
     args = [*args, Literal(-1, INT)][:4]

@@ -1,0 +1,222 @@
+"""Runs a Java regular expression over a column: by RE2 where it gives Java's answer, else by backtracking."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from catalyst.errors import InvalidParameterValue, LimitExceeded
+from catalyst.functions.strings import java_regex
+from catalyst.functions.strings.common import check_size, is_binary_collated, spans_of_text, well_formed
+from catalyst.functions.strings.encodings import all_well_formed
+from catalyst.functions.strings.searching import split_at
+from columnar import Vector, layout, nested
+from columnar.layout import Array, Mask
+from columnar.lazy import lazy
+from columnar.spans import Spans, is_ascii, match_pieces, own_bytes
+from columnar.types import BOOLEAN, INT, STRING, ArrayType, DataType
+
+MAX_BACKTRACKING_SECONDS = 10
+"""For one batch of rows, which cannot be cancelled."""
+
+STRINGS = ArrayType(STRING)
+_MARK = "\0"
+
+Template = Sequence[str | int]
+"""A replacement, as pieces of text and numbers of groups."""
+Matches = Iterator[Any]
+
+
+def regex_for(function: str, strings: Vector, pattern: str) -> Regex:
+    try:
+        return _regex(well_formed(pattern), "" if is_binary_collated(strings.type) else "iu")
+    except ValueError as problem:
+        problem_text = f"'{pattern[:200]}' is not a regular expression, as {problem}"
+        raise InvalidParameterValue(sub="PATTERN", function=function, problem=problem_text) from None
+
+
+@lru_cache(maxsize=256)
+def _regex(pattern: str, flags: str) -> Regex:
+    return Regex(pattern, flags)
+
+
+class Regex:
+    """Its methods take strings without NULLs."""
+
+    def __init__(self, pattern: str, flags: str) -> None:
+        self._pattern, self._flags = pattern, flags
+        self._form = java_regex.translate(pattern, flags, for_re2=True)
+        self.groups, self.names = self._form.groups, self._form.names
+        self._literal = self._form.whole.literal
+        if not (self._form.suits_re2 and _re2_accepts(self._form.whole.text)):
+            self._form.suits_re2 = False
+            _ = self._backtracker  # which reports what is wrong with the pattern
+
+    @lazy
+    def _backtracker(self) -> Any:
+        import regex
+
+        try:
+            return regex.compile(
+                java_regex.translate(self._pattern, self._flags).whole.text, cache_pattern=False
+            )
+        except (regex.error, OverflowError) as error:
+            raise ValueError(f"of this fault: {error}") from None
+
+    def test(self, strings: Vector) -> Mask:
+        if self._literal:
+            return match_pieces(strings, [b"", self._literal.encode(errors="surrogatepass"), b""])
+        if not self._re2_agrees(strings):
+            return self._each(strings, BOOLEAN, lambda _, matches: next(matches, None) is not None).narrow
+        import pyarrow.compute as pc
+
+        return Vector(BOOLEAN, pc.match_substring_regex(strings.arrow, self._re2_text(()))).narrow
+
+    def first(self, strings: Vector, group: int) -> Vector:
+        """A group of the first match; NULL if there is no match, or the group has no part in it."""
+        if not self._re2_agrees(strings):
+            return self._each(strings, STRING, lambda _, matches: next((m[group] for m in matches), None))
+        spans, found = self._first_spans(strings, group)
+        return spans.to_vector(STRING, found)
+
+    def position(self, strings: Vector) -> Vector:
+        """Where the first match begins, counting characters from 1; 0 if there is none."""
+        if not self._re2_agrees(strings):
+            return self._each(strings, INT, lambda _, matches: next((m.start() + 1 for m in matches), 0))
+        spans, found = self._first_spans(strings, 0)
+        before = spans.between(Spans.of(strings.flat()).starts, spans.starts).char_counts()
+        return Vector(INT, ((before + 1) * found).astype(np.int32))
+
+    def every(self, strings: Vector, group: int) -> Vector:
+        """For each row, an array of one group of every match."""
+        if not self._can_mark(strings):
+            return self._each(strings, STRINGS, lambda _, matches: [m[group] or "" for m in matches])
+        marked = self._replaced(strings, [_MARK, group, _MARK])
+        counts, marks = (spans := Spans.of(marked)).find_all(spans_of_text(_MARK, len(strings)))
+        found = spans.between(marks[::2] + 1, marks[1::2].copy()).to_vector(STRING)
+        return nested.make_lists(STRINGS, layout.offsets_from_lengths(counts // 2), found)
+
+    def split(self, strings: Vector, limit: int) -> Vector:
+        if self._literal:
+            offsets, pieces = split_at(strings, spans_of_text(self._literal, len(strings)), limit)
+        elif limit <= 0 and self._can_mark(strings):
+            offsets, pieces = split_at(self._replaced(strings, [_MARK]), spans_of_text(_MARK, len(strings)))
+        else:
+            return self._each(strings, STRINGS, lambda text, matches: _split(text, matches, limit))
+        return nested.make_lists(STRINGS, offsets, pieces.to_vector(STRING))
+
+    def replace(self, strings: Vector, template: Template) -> Vector:
+        self._check_growth(strings, template)
+        groups = [part for part in template if isinstance(part, int)]
+        if self._re2_agrees(strings) and not self._form.whole.may_be_empty and len(set(groups)) < 10:
+            return self._replaced(strings, template)
+
+        def substitute(text: str, matches: Matches) -> str:
+            parts, start = [], 0
+            for match in matches:
+                parts.append(text[start : match.start()])
+                parts += [part if isinstance(part, str) else match[part] or "" for part in template]
+                start = match.end()
+            return "".join(parts) + text[start:]
+
+        return self._each(strings, STRING, substitute)
+
+    def _check_growth(self, strings: Vector, template: Template) -> None:
+        sizes = Spans.of(strings).sizes
+        text = sum(len(part) for part in template if isinstance(part, str))
+        copies = sum(isinstance(part, int) for part in template)
+        if text + copies > 16:  # it takes a second search, so only where the result could be far larger
+            counts = np.diff(layout.offsets_of(self.every(strings, 0).arrow))
+            check_size("regexp_replace", counts * text + sizes * copies)
+
+    def _re2_agrees(self, strings: Vector) -> bool:
+        form, data = self._form, own_bytes(strings)[1]
+        if not form.suits_re2:
+            return False
+        plain = is_ascii(data)
+        if not plain and (form.has_word_anchors or not all_well_formed(strings)):
+            return False
+        if form.has_line_anchors and (not plain or (len(data) and data.min() < ord(" "))):
+            content = data.tobytes()
+            return not any(end.encode() in content for end in java_regex.LINE_ENDS)
+        return True
+
+    def _can_mark(self, strings: Vector) -> bool:
+        """Whether all matches can be found by having RE2 put a NUL at each."""
+        return not self._form.whole.may_be_empty and self._re2_agrees(strings) and own_bytes(strings)[1].all()
+
+    def _re2_text(self, kept: Sequence[int]) -> str:
+        """With only the `kept` groups capturing, since RE2 is much faster without."""
+        return re.sub(r"\(\?P<g(\d+)>", lambda m: m[0] if int(m[1]) in kept else "(?:", self._form.whole.text)
+
+    def _first_spans(self, strings: Vector, group: int) -> tuple[Spans, Mask]:
+        import pyarrow.compute as pc
+
+        text = self._re2_text([group])
+        matches = pc.extract_regex_span(strings.arrow, text if group else f"(?P<g0>{text})").flatten()[0]
+        found = Vector(BOOLEAN, matches.is_valid()).narrow
+        places: Array = np.zeros((len(strings), 2), np.int64)
+        places[found] = matches.flatten().to_numpy().reshape(-1, 2)
+        spans = Spans.of(strings.flat())
+        starts = spans.starts + places[:, 0]
+        return spans.between(starts, starts + places[:, 1]), found
+
+    def _replaced(self, strings: Vector, template: Template) -> Vector:
+        import pyarrow.compute as pc
+
+        kept = sorted({0, *(part for part in template if isinstance(part, int))})
+        rewrite = "".join(
+            p.replace("\\", "\\\\") if isinstance(p, str) else f"\\{kept.index(p)}" for p in template
+        )
+        return Vector(STRING, pc.replace_substring_regex(strings.arrow, self._re2_text(kept), rewrite))
+
+    def _each(self, strings: Vector, type: DataType, answer: Callable[[str, Matches], Any]) -> Vector:
+        search, deadline = self._backtracker.search, time.thread_time() + MAX_BACKTRACKING_SECONDS
+
+        def matches(text: str) -> Matches:
+            start = 0
+            while start <= len(text):
+                if (seconds := deadline - time.thread_time()) <= 0:
+                    raise TimeoutError
+                if not (match := search(text, start, timeout=seconds, concurrent=False)):
+                    return
+                yield match
+                start = match.end() + (match.start() == match.end())
+
+        texts = strings.to_list()
+        try:
+            answers = {
+                text: answer(clean := well_formed(text), matches(clean)) for text in dict.fromkeys(texts)
+            }
+        except TimeoutError:
+            limit = f"{MAX_BACKTRACKING_SECONDS} seconds for a batch of rows"
+            raise LimitExceeded(subject=f"Matching '{self._pattern[:200]}'", limit=limit) from None
+        return Vector.from_list(type, [answers[text] for text in texts])
+
+
+def _re2_accepts(text: str) -> bool:
+    import pyarrow.compute as pc
+
+    try:
+        pc.match_substring_regex(pa.array([""]), text)
+    except (pa.ArrowInvalid, UnicodeError):
+        return False
+    return True
+
+
+def _split(text: str, matches: Matches, limit: int) -> list[str]:
+    pieces: list[str] = []
+    start = 0
+    for match in matches:
+        if len(pieces) == limit - 1:
+            break
+        if match.end():  # an empty match at the very start makes no piece
+            pieces.append(text[start : match.start()])
+            start = match.end()
+    return [*pieces, text[start:]]
