@@ -87,6 +87,18 @@ ANSI = Setting(
 )
 CASE_SENSITIVE = Setting("spark.sql.caseSensitive", "false", boolean, "Match column names by exact case.")
 TIME_ZONE = Setting("spark.sql.session.timeZone", _machine_zone(), time_zone, "The zone of TIMESTAMP values.")
+TIME_PARSER_POLICY = Setting(
+    "spark.sql.legacy.timeParserPolicy",
+    "CORRECTED",
+    one_of("CORRECTED", "EXCEPTION", "LEGACY"),
+    "Under LEGACY, parsing by a pattern is refused: Spark 2's lenient rules are not supported.",
+)
+TIMESTAMP_TYPE = Setting(
+    "spark.sql.timestampType",
+    "TIMESTAMP_LTZ",
+    one_of("TIMESTAMP_LTZ"),
+    "What TIMESTAMP means; it cannot change.",
+)
 DIALECT = Setting("spark.sql.dialect", "sql", one_of("sql", "hiveql"), "One grammar serves both dialects.")
 QUERY_TIMEOUT = Setting(
     "spark.sql.thriftServer.queryTimeout",

@@ -6,7 +6,7 @@ Zones work in seconds, so that no offset can overflow, even at the ends of the r
 from __future__ import annotations
 
 from functools import lru_cache
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,21 +23,29 @@ from columnar.types import DATE, TIMESTAMP, DataType
 _ERA = calendar.DAYS_PER_ERA * SECONDS_PER_DAY
 
 
+class Period(NamedTuple):
+    """The time between two changes of a region's clocks."""
+
+    name: str
+    offset: int
+    in_summer: bool
+
+
 class Zone:
     """A fixed offset from UTC, in seconds."""
 
     is_fixed = True
 
     def __init__(self, offset: int = 0) -> None:
-        self._offset = offset
+        self.offset = offset
 
     def offsets_at(self, instants: Array) -> Integers:
         """The offsets in force at seconds since 1970 UTC."""
-        return self._offset
+        return self.offset
 
     def offsets_for(self, readings: Array) -> Integers:
         """The offsets of local times. For a time that is skipped or repeated, the one before the change."""
-        return self._offset
+        return self.offset
 
 
 class Region(Zone):
@@ -49,8 +57,11 @@ class Region(Zone):
         self.key = key
         instants, self.periods = _history(key)
         self._instants = np.array(instants, np.int64)
-        self._offsets = np.array([int(period.utcoff.total_seconds()) for period in self.periods], np.int64)
+        self._offsets = np.array([period.offset for period in self.periods], np.int64)
         self._readings = self._instants + np.maximum(self._offsets[:-1], self._offsets[1:])
+
+    def latest_period(self, in_summer: bool) -> Period:
+        return next((p for p in reversed(self.periods) if p.in_summer == in_summer), self.periods[-1])
 
     def periods_at(self, instants: Array) -> Integers:
         """The positions in `periods` of what is in force at seconds since 1970 UTC."""
@@ -74,7 +85,7 @@ def _periods(changes: Array, seconds: Array) -> Integers:
     return first if first == last else changes[first:last].searchsorted(seconds, "right") + first
 
 
-def _history(key: str) -> tuple[list[int], list[Any]]:
+def _history(key: str) -> tuple[list[int], list[Period]]:
     """When a region's offset changes, and the periods around those instants; a recurring rule for over an era."""
     # zoneinfo lists transitions only in its Python implementation.
     from zoneinfo._zoneinfo import ZoneInfo  # type: ignore[import-not-found]
@@ -96,7 +107,7 @@ def _history(key: str) -> tuple[list[int], list[Any]]:
                 if instant > last:
                     instants.append(instant)
                     periods.append(changes[instant])
-    return instants, periods
+    return instants, [Period(p.tzname, int(p.utcoff.total_seconds()), bool(p.dstoff)) for p in periods]
 
 
 UTC = Zone()

@@ -77,7 +77,7 @@ def _add(call: Invocation) -> Expression | None:
     if isinstance(call.types[0], _DURATIONS):
         return _move(_swapped(call), 1)
     if DATE in call.types:
-        return add_days(call if call.types[0] == DATE else _swapped(call), 1, casts_text=False)
+        return add_days(call if call.types[0] == DATE else _swapped(call), 1)
     return None
 
 
@@ -90,7 +90,7 @@ def _subtract(call: Invocation) -> Expression | None:
     text_is_date = call.settings.ansi and isinstance(right, t.StringType)
     if right == DATE or (left == DATE and (right == VOID or text_is_date)):
         return call.kernel(_subtract_dates, call.take(A_DATE), _DAYS, fallible=True, name="subtract_dates")
-    return add_days(call, -1, casts_text=False) if left == DATE else None
+    return add_days(call, -1) if left == DATE else None
 
 
 def _move_or_combine(call: Invocation, sign: int) -> Expression | None:
@@ -106,10 +106,9 @@ def _move_or_combine(call: Invocation, sign: int) -> Expression | None:
     return None
 
 
-def add_days(call: Invocation, sign: int, casts_text: bool = True) -> Expression:
+def add_days(call: Invocation, sign: int) -> Expression:
     """A date and a number of days. As in Spark, the sum wraps around some five million years away."""
-    is_text = casts_text and isinstance(call.types[1], t.StringType)
-    args = [call.arg(0, A_DATE), call.arg(1, implicit(t.INT) if is_text else _DAY_COUNT)]
+    args = [call.arg(0, A_DATE), call.arg(1, _DAY_COUNT)]
     combine = np.add if sign > 0 else np.subtract
 
     def kernel(dates: Vector, days: Vector) -> Vector:
