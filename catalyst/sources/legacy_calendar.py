@@ -11,6 +11,7 @@ from datetime import datetime
 
 import numpy as np
 
+from catalyst.expressions.casts import Mode, convert
 from columnar import Vector, nested
 from columnar import types as t
 from columnar.layout import Array
@@ -51,8 +52,6 @@ class Rebase:
         return Vector(type, self._rebase_micros(vector.values), vector.valid)
 
     def _rebase_micros(self, micros: Array) -> Array:
-        from catalyst.expressions.casts import Mode, convert
-
         def instants(local: Array) -> Array:
             return convert(Vector(t.TIMESTAMP_NTZ, local), t.TIMESTAMP, Mode.LEGACY, self.zone).values
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from catalyst.expressions.casts import Mode, convert
 from catalyst.sources.errors import InvalidPartitionValue
 from columnar import Vector
 from columnar import types as t
@@ -69,12 +70,8 @@ def parse_values(texts: Sequence[str | None], column: t.StructField, zone: str) 
 
 
 def spell_values(values: Vector, zone: str) -> list[str | None]:
-    from catalyst.expressions.casts import Mode, convert
-
     return convert(values, t.STRING, Mode.LEGACY, zone).to_list()
 
 
 def _converted(texts: Sequence[str | None], type: t.DataType, zone: str) -> list[Any]:
-    from catalyst.expressions.casts import Mode, convert
-
     return convert(Vector.from_list(t.STRING, texts), type, Mode.TRY, zone).to_list()

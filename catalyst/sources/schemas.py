@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from catalyst.expressions.casts import Mode, convert
 from catalyst.sources.errors import CannotMergeSchemas
 from columnar import Constant, Vector, nested
 from columnar import types as t
@@ -78,8 +79,6 @@ def conform(vector: Vector, declared: t.DataType, case_sensitive: bool) -> Vecto
     if same_values(stored, declared):
         return vector.retyped(declared)
     if _widens(stored, declared):
-        from catalyst.expressions.casts import Mode, convert
-
         return convert(vector, declared, Mode.ANSI, "UTC")
     raise Mismatch(f"it stores {stored.sql} where the table has {declared.sql}")
 

@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 
 from catalyst.expressions.semistructured.schema_json import type_from_json
 from catalyst.sources import storage
+from catalyst.sources.parquet import simplify
 from catalyst.sources.storage import DataFile
 from columnar import bridge
 from columnar import types as t
@@ -22,6 +23,7 @@ from columnar.lazy import lazy
 
 SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
 
+_MAGIC = b"PAR1"
 _CACHED_BYTES = 16 << 20
 """Of footers as they are stored; parsed, they take several times more."""
 _DICTIONARY_BYTES_PER_VALUE = 8
@@ -44,14 +46,31 @@ def open_reader(stream: pa.NativeFile, **options: Any) -> pq.ParquetReader:
     return reader
 
 
+def _footer_bytes(stream: pa.NativeFile) -> bytes:
+    end = stream.size() - 8
+    tail = stream.read_at(8, max(end, 0))
+    size = int.from_bytes(tail[:4], "little")
+    if tail[4:] != _MAGIC or size > end:
+        raise ValueError("it is encrypted" if tail[4:] == b"PARE" else "it is cut short, or is not Parquet")
+    return stream.read_at(size, end - size)
+
+
+def _reader_of(footer: bytes) -> pq.ParquetReader:
+    return open_reader(pa.BufferReader(_MAGIC + footer + len(footer).to_bytes(4, "little") + _MAGIC))
+
+
 class Footer:
     """Columns are positions among the file's top-level fields; leaves are Parquet's own columns."""
 
     def __init__(self, stream: pa.NativeFile) -> None:
-        reader = open_reader(stream)
-        self.metadata = reader.metadata
-        self.properties: dict[bytes, bytes] = self.metadata.metadata or {}
+        stored = simplify.without_arrow_schema(_footer_bytes(stream))
+        reader = _reader_of(stored)
         self._fields = list(reader.schema_arrow)
+        if any(pa.types.is_decimal(field.type) for field in self._fields):
+            reader = _reader_of(simplify.with_plain_integers(stored))
+        self.metadata = reader.metadata
+        self.size = len(stored)
+        self.properties: dict[bytes, bytes] = self.metadata.metadata or {}
         self.names = [field.name for field in self._fields]
         ends = accumulate((_leaf_count(field.type) for field in self._fields), initial=0)
         self.leaves = [range(start, end) for start, end in pairwise(ends)]
@@ -119,8 +138,6 @@ class Footer:
 
 
 def _leaf_count(arrow: pa.DataType) -> int:
-    if isinstance(arrow, pa.BaseExtensionType):
-        return _leaf_count(arrow.storage_type)
     return sum(_leaf_count(arrow.field(i).type) for i in range(arrow.num_fields)) or 1
 
 
@@ -154,9 +171,9 @@ class _FooterCache:
             footer = Footer(stream)
         with self._lock:
             if self._footers.setdefault(file, footer) is footer:
-                self._bytes += footer.metadata.serialized_size
+                self._bytes += footer.size
             while self._bytes > _CACHED_BYTES:
-                self._bytes -= self._footers.popitem(last=False)[1].metadata.serialized_size
+                self._bytes -= self._footers.popitem(last=False)[1].size
         return footer
 
 

@@ -125,6 +125,8 @@ class _OpenedFile:
     def vector(self, column: int, place: int, stored: pa.Array | pa.ChunkedArray) -> Vector:
         declared = self.schema.fields[column]
         vector = bridge.import_array(stored)
+        if isinstance(vector.type, t.IntegralType) and vector.type != self.footer.type(place):
+            vector = vector.retyped(self.footer.type(place))  # a decimal, as `simplify` has it read
         if self.rebase:
             vector = self.rebase.apply(schemas.conform(vector, self.footer.type(place), True))
         try:
