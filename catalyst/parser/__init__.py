@@ -1,1 +1,100 @@
-"""SQL text to unresolved plans."""
+"""Turns SQL text into unresolved plans, commands, expressions and types. Any thread may call it.
+
+`tokens` cuts the text up, `grammar` has the rules (written in `notation`), `tables` has ply compile them,
+and `driver` runs the result.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from catalyst.expressions.base import Expression, SortOrder
+from catalyst.logical.plan import LogicalPlan
+from catalyst.logical.unresolved import Name
+from catalyst.parser import driver, literals
+from catalyst.parser.keywords import KEYWORDS
+from catalyst.parser.settings_statements import parse_setting
+from catalyst.parser.tables import tables
+from catalyst.parser.tokens import Tokens, check_length
+from catalyst.parser.variables import substitute_variables
+from columnar.types import DataType
+
+__all__ = [
+    "KEYWORDS",
+    "parse_expression",
+    "parse_name",
+    "parse_query",
+    "parse_schema",
+    "parse_sort_order",
+    "parse_statement",
+    "parse_type",
+    "substitute_variables",
+]
+
+
+def parse_statement(text: str) -> LogicalPlan:
+    """A query or a `Command`."""
+    check_length(text)
+    return parse_setting(text) or _parse(text, "statement")
+
+
+def parse_query(text: str) -> LogicalPlan:
+    return _parse(text, "query")
+
+
+def parse_expression(text: str) -> Expression:
+    """One item of a select list, so it may be a star or have an alias."""
+    return _parse(text, "expression")
+
+
+def parse_sort_order(text: str) -> SortOrder:
+    return _parse(text, "sort order")
+
+
+def parse_type(text: str) -> DataType:
+    return _parse(text, "type")
+
+
+def parse_schema(text: str) -> DataType:
+    """A list of columns such as `a INT, b STRING` as a struct, or else a type."""
+    return _parse(text, "schema")
+
+
+def parse_name(text: str) -> Name:
+    return _parse(text, "name")
+
+
+def _parse(text: str, goal: str) -> Any:
+    grammar = tables()
+    tokens = Tokens(text, grammar.keywords)
+    if "IDENTIFIER" in tokens.kinds and goal != "name":
+        _spell_out_identifiers(tokens)
+    _number_parameters(tokens)
+    return driver.parse(tokens, goal, grammar)
+
+
+def _spell_out_identifiers(tokens: Tokens) -> None:
+    """`IDENTIFIER('a.' || 'b')` is `a.b` wherever a name can stand. Other arguments are left to the analyzer."""
+    kinds = [*tokens.kinds, "", ""]
+    edits = []
+    for first, kind in enumerate(kinds):
+        if kind != "IDENTIFIER" or kinds[first + 1 : first + 3] != ["'('", "<string>"]:
+            continue
+        last = first + 3
+        while kinds[last] == "<string>" or kinds[last : last + 2] == ["'||'", "<string>"]:
+            last += 1
+        if kinds[last] == "')'":
+            text = "".join(
+                literals.string(piece) for piece in tokens.values[first + 2 : last] if piece != "||"
+            )
+            pairs = [pair for part in parse_name(text) for pair in (("'.'", "."), ("<name>", part))]
+            edits.append((first, last + 1, pairs[1:]))
+    if edits:
+        tokens.splice(edits)
+
+
+def _number_parameters(tokens: Tokens) -> None:
+    if "'?'" in tokens.kinds:
+        marks = [index for index, kind in enumerate(tokens.kinds) if kind == "'?'"]
+        for number, index in enumerate(marks):
+            tokens.kinds[index], tokens.values[index] = "<parameter>", str(number)

@@ -1,0 +1,58 @@
+"""Finds the most helpful error for tokens that the grammar does not accept."""
+
+from __future__ import annotations
+
+import re
+
+from catalyst.errors import SqlError, Unsupported
+from catalyst.parser.errors import BangForNot, EmptyStatement, InvalidIdentifier, SqlSyntaxError
+from catalyst.parser.tokens import Tokens
+
+_USE_FUNCTIONS = "use CREATE FUNCTION ... RETURN, or register a Python function with `serve --init`"
+
+_REFUSED = (
+    # Spark SQL that Firesteel leaves out, as patterns over the statement's words.
+    (r"^(ADD|LIST) (JAR|FILE|ARCHIVE)", f"Loading JARs and other resources ({_USE_FUNCTIONS})"),
+    (r"^CREATE (OR REPLACE )?(TEMPORARY )?FUNCTION [^(]* AS '", f"A JVM function ({_USE_FUNCTIONS})"),
+    (r"^(?=.*?\b(SELECT TRANSFORM|MAP|REDUCE) ).* USING '", f"TRANSFORM with a script ({_USE_FUNCTIONS})"),
+    (r"^(DECLARE|SET VAR|DROP TEMPORARY VAR)", "A SQL variable (use SET and ${name})"),
+    (r"^(\w+ : )?BEGIN\b", "SQL scripting"),
+    (r"^EXECUTE IMMEDIATE", "EXECUTE IMMEDIATE"),
+    (r"^(START TRANSACTION|COMMIT|ROLLBACK|LOCK|UNLOCK)\b", "A transaction or lock that spans statements"),
+    (r"^(CALL|SHOW PROCEDURES|DESC(RIBE)? PROCEDURE)\b", "A stored procedure"),
+    (r"^(CREATE|DROP|ALTER|SHOW) INDEX", "An index"),
+    (r"^(CREATE|DROP) (TEMPORARY )?MACRO", f"A macro ({_USE_FUNCTIONS})"),
+    (r"^CREATE (OR REPLACE )?(MATERIALIZED|STREAMING|FLOW)", "A pipeline's dataset (use CACHE TABLE)"),
+    (r"^(DFS|EXPORT|IMPORT)\b", "This Hive command"),
+    (r"^(CREATE|REPLACE|ALTER) .* GENERATED (ALWAYS|BY)", "A generated column"),
+    (r"^(CREATE|REPLACE|ALTER) .* (CONSTRAINT|(PRIMARY|FOREIGN) KEY|CHECK \(|UNIQUE)", "A table constraint"),
+    (r"^(CREATE|REPLACE|ALTER) .* (SKEWED BY|STORED BY)", "SKEWED BY or STORED BY"),
+    (r"^(CREATE|REPLACE|ALTER) .* DEFAULT COLLATION", "A default collation"),
+    (r" (ASOF JOIN|MATCH_CONDITION) ", "ASOF JOIN"),
+    (r" JSON_TABLE \(", "JSON_TABLE (use from_json and inline)"),
+)
+
+
+def syntax_error(tokens: Tokens, index: int) -> SqlError:
+    """The error for a statement that makes no sense from the token at `index` on."""
+    if not tokens.kinds:
+        return EmptyStatement()
+    at = tokens.origin(index)
+    words = " ".join("'" if k == "<string>" else v.upper() for k, v in zip(tokens.kinds, tokens.values))
+    for pattern, feature in _REFUSED:
+        if re.search(pattern, words):
+            return Unsupported(feature=feature, at=at)
+    if index == len(tokens.kinds):
+        return SqlSyntaxError(problem="the statement ends too early", at=at)
+    kind = tokens.kinds[index]
+    if kind == "<foreign>":
+        return InvalidIdentifier(name=tokens.values[index][:80], at=at)
+    if kind == "'!'":
+        return BangForNot(sub="BANG_EQUALS_NOT", at=at)
+    if index and tokens.values[index] == "-":
+        hyphenated = re.compile(r"[A-Za-z_]\w*(-\w+)+").match(tokens.text, tokens.starts[index - 1])
+        if hyphenated:
+            return InvalidIdentifier(name=hyphenated[0][:80], at=at)
+    if kind in ("'''", "'\"'", "'`'"):
+        return SqlSyntaxError(problem=f"the quote {tokens.values[index]} is never closed", at=at)
+    return SqlSyntaxError(problem=f"did not expect {tokens.written(index, index + 1)[:80]} here", at=at)

@@ -1,0 +1,94 @@
+"""Literals and parameters."""
+
+from __future__ import annotations
+
+from catalyst.errors import ParseError
+from catalyst.expressions.base import Expression, Literal
+from catalyst.expressions.temporal import interval_literals
+from catalyst.logical.unresolved import Parameter, operator
+from catalyst.parser import literals
+from catalyst.parser.errors import SqlSyntaxError
+from catalyst.parser.notation import GREEDY, plain_rule, rule
+from columnar.types import BOOLEAN, STRING, VOID
+
+
+class UnknownLiteralType(ParseError):
+    condition, sqlstate = "UNSUPPORTED_TYPED_LITERAL", "0A000"
+    template = (
+        "There are no {name} literals, only DATE, TIMESTAMP, TIMESTAMP_LTZ, TIMESTAMP_NTZ, INTERVAL and X."
+    )
+
+
+rule("constant : <number>")(literals.number)
+rule("constant : ':' name")(Parameter)
+plain_rule("constant : interval")
+
+
+def text_literal(text: str) -> Literal:
+    return Literal(text, STRING)
+
+
+@rule("constant : '-number' <number>")
+def negative_number(digits: str) -> Expression:
+    return literals.number("-" + digits)
+
+
+@rule("constant : <string>+")
+def adjacent_strings(pieces: tuple[str, ...]) -> Expression:
+    return text_literal("".join(map(literals.string, pieces)))
+
+
+@rule("constant : (NULL|TRUE|FALSE)")
+def truth_value(word: str) -> Expression:
+    return Literal(None, VOID) if word == "NULL" else Literal(word == "TRUE", BOOLEAN)
+
+
+@rule("constant : <parameter>")
+def positional_parameter(number: str) -> Expression:
+    return Parameter(int(number))
+
+
+@rule("constant : name string")
+def typed_literal(name: str, text: str) -> Expression:
+    name = name.upper()
+    if name == "X":
+        return literals.binary(text)
+    if name not in ("DATE", "TIMESTAMP", "TIMESTAMP_LTZ", "TIMESTAMP_NTZ"):
+        raise UnknownLiteralType(name=name)
+    return operator(
+        "typed_literal", text_literal(name), text_literal(text)
+    )  # it depends on the session's zone
+
+
+plain_rule("amount : ['-amount'|'+amount'] <number>")
+plain_rule("text_amount : ['-amount'|'+amount'] string")
+
+
+@rule("interval : INTERVAL string", GREEDY)
+def interval_of_text(text: str) -> Literal:
+    return interval_literals.from_text(text)
+
+
+Amount = tuple[str | None, str]
+
+
+@rule("interval : INTERVAL ((amount|text_amount) <unit>)+", GREEDY)
+def interval_of_units(parts: tuple[tuple[Amount, str], ...]) -> Literal:
+    return interval_literals.from_units([(_signed(*amount), unit.lower()) for amount, unit in parts])
+
+
+def _signed(sign: str | None, number: str) -> str:
+    if sign != "-amount":
+        return number
+    number = number.strip()
+    return number[1:] if number.startswith("-") else "-" + number.removeprefix("+")
+
+
+@rule("interval : INTERVAL text_amount <unit> TO <unit>")
+def interval_of_range(amount: Amount, start: str, end: str) -> Literal:
+    return interval_literals.from_range(amount[1], start.lower(), end.lower(), amount[0] == "-amount")
+
+
+@rule("interval : INTERVAL amount <unit> TO <unit>")
+def interval_range_of_number(_: Amount, start: str, end: str) -> Literal:
+    raise SqlSyntaxError(problem=f"the value of an interval from {start} to {end} must be in quotes")

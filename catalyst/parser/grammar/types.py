@@ -1,0 +1,157 @@
+"""Data types and schemas."""
+
+from __future__ import annotations
+
+from catalyst.errors import LimitExceeded, ParseError, Unsupported
+from catalyst.logical.unresolved import Name
+from catalyst.parser.errors import SqlSyntaxError
+from catalyst.parser.literals import TooManyDigits
+from catalyst.parser.notation import GREEDY, plain_rule, rule
+from columnar import types
+from columnar.types import ArrayType, DataType, DecimalType, MapType, StructField, StructType
+
+MAX_TYPE_DEPTH = 100
+
+
+class UnknownType(ParseError):
+    condition, sqlstate = "UNSUPPORTED_DATATYPE", "0A000"
+    template = "{name} is not a supported data type."
+
+
+class MissingSize(ParseError):
+    condition, sqlstate = "DATATYPE_MISSING_SIZE", "42K01"
+    template = "{name} needs a length, as in {name}(10)."
+
+
+class IncompleteType(ParseError):
+    condition, sqlstate = "INCOMPLETE_TYPE_DEFINITION", "42K01"
+    template = "{name} needs the types of its parts, as in {example}."
+
+
+class ScaleExceedsPrecision(ParseError):
+    condition, sqlstate = "DECIMAL_SCALE_EXCEEDS_PRECISION", "22003"
+    template = "A decimal of {precision} digits cannot have {scale} after the point."
+
+
+class UnknownCollation(ParseError):
+    condition, sqlstate = "COLLATION_INVALID_NAME", "42704"
+    template = "{name} is not a supported collation: use UTF8_BINARY or UTF8_LCASE."
+
+
+_SIMPLE: dict[str, DataType] = {
+    name: type
+    for names, type in (
+        ("BOOLEAN", types.BOOLEAN),
+        ("TINYINT BYTE", types.TINYINT),
+        ("SMALLINT SHORT", types.SMALLINT),
+        ("INT INTEGER", types.INT),
+        ("BIGINT LONG", types.BIGINT),
+        ("FLOAT REAL", types.FLOAT),
+        ("DOUBLE", types.DOUBLE),
+        ("DECIMAL DEC NUMERIC", DecimalType()),
+        ("STRING", types.STRING),
+        ("BINARY", types.BINARY),
+        ("DATE", types.DATE),
+        ("TIMESTAMP TIMESTAMP_LTZ", types.TIMESTAMP),
+        ("TIMESTAMP_NTZ", types.TIMESTAMP_NTZ),
+        ("INTERVAL", types.CALENDAR_INTERVAL),
+        ("VOID", types.VOID),
+    )
+    for name in names.split()
+}
+_SIZED = {"CHAR": types.CharType, "CHARACTER": types.CharType, "VARCHAR": types.VarcharType}
+_NESTED = {"ARRAY": "ARRAY<INT>", "MAP": "MAP<STRING, INT>", "STRUCT": "STRUCT<a: INT>"}
+
+
+@rule("type : name ['(' count,+ ')']", GREEDY)
+def named_type(name: str, sizes: tuple[int, ...] | None) -> DataType:
+    name = name.upper()
+    if sizes is None:
+        if name in _SIMPLE:
+            return _SIMPLE[name]
+        if name in _SIZED:
+            raise MissingSize(name=name)
+        if name in _NESTED:
+            raise IncompleteType(sub=name, name=name, example=_NESTED[name])
+        raise UnknownType(name=name)
+    if name in _SIZED and len(sizes) == 1:
+        return _SIZED[name](length=sizes[0])
+    if isinstance(_SIMPLE.get(name), DecimalType) and len(sizes) <= 2:
+        return _decimal(*sizes)
+    raise UnknownType(name=f"{name}({','.join(map(str, sizes))})")
+
+
+def _decimal(precision: int, scale: int = 0) -> DecimalType:
+    if scale > precision:
+        raise ScaleExceedsPrecision(precision=precision, scale=scale)
+    if precision > types.MAX_PRECISION:
+        raise TooManyDigits(digits=precision)
+    return DecimalType(precision, scale)
+
+
+@rule("type : name ['(' count,+ ')'] COLLATE dotted", GREEDY)
+def collated_type(name: str, sizes: tuple[int, ...] | None, collation: Name) -> DataType:
+    type = named_type(name, sizes)
+    if not isinstance(type, types.StringType):
+        raise SqlSyntaxError(problem=f"{type.sql} cannot have a collation")
+    if type != types.STRING:
+        raise Unsupported(feature="A collation on CHAR or VARCHAR")
+    return types.StringType(collation_name(collation))
+
+
+def collation_name(name: Name) -> str:
+    *schema, last = (part.upper() for part in name)
+    if schema not in ([], ["SYSTEM", "BUILTIN"]) or last not in (types.UTF8_BINARY, types.UTF8_LCASE):
+        raise UnknownCollation(name=".".join(name))
+    return last
+
+
+@rule("type : TIMESTAMP (WITHOUT|WITH LOCAL) TIME ZONE")
+def zoned_timestamp(words: str) -> DataType:
+    return types.TIMESTAMP_NTZ if words == "WITHOUT" else types.TIMESTAMP
+
+
+@rule("type : INTERVAL <unit> [TO <unit>]", GREEDY)
+def interval_type(first: str, last: str | None) -> DataType:
+    start, end = first.lower(), (last or first).lower()
+    for kind in (types.YearMonthIntervalType, types.DayTimeIntervalType):
+        if start in kind.units and (last is None or end in kind.units[kind.units.index(start) + 1 :]):
+            return kind(start, end)
+    raise SqlSyntaxError(problem=f"there is no interval type from {start} to {end}")
+
+
+@rule("type : ARRAY '<' type '>'")
+def array_type(element: DataType) -> DataType:
+    return _shallow(ArrayType(element))
+
+
+@rule("type : MAP '<' type ',' type '>'")
+def map_type(key: DataType, value: DataType) -> DataType:
+    return _shallow(MapType(key, value))
+
+
+@rule("type : STRUCT '<' field,+ '>' | STRUCT {'<>'|'<' '>'}")
+@rule("schema : field,+")
+def struct_type(fields: tuple[StructField, ...] = ()) -> DataType:
+    return _shallow(StructType(fields))
+
+
+def _shallow(type: DataType) -> DataType:
+    level = [type]
+    for _ in range(MAX_TYPE_DEPTH + 1):
+        level = [part for outer in level for part in _parts(outer)]
+        if not level:
+            return type
+    raise LimitExceeded(subject="The nesting of a type", limit=f"{MAX_TYPE_DEPTH} levels")
+
+
+def _parts(type: DataType) -> list[DataType]:
+    if isinstance(type, MapType):
+        return [type.key, type.value]
+    if isinstance(type, ArrayType):
+        return [type.element]
+    return type.types if isinstance(type, StructType) else []
+
+
+rule("field : name {':'|} type {'not null' NULL|} [comment]")(StructField)
+plain_rule("schema : type")

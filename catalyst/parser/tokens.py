@@ -1,0 +1,171 @@
+"""Cuts a statement into tokens.
+
+A token's kind is its first reading, and `second_reading` gives what else it can be: nearly every keyword is
+also a name in Spark SQL. The few places that need more than one token of lookahead get a kind of their own here.
+"""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections.abc import Collection
+
+from catalyst.errors import LimitExceeded, Origin
+from catalyst.parser.errors import MAX_LENGTH, MAX_PARENTHESES, MAX_TOKENS, UnclosedComment
+from columnar.lazy import lazy
+
+_TOKEN = re.compile(
+    r"""\s*+(?:
+      (?P<number>(?:[0-9]++[LSY]|(?:[0-9]++(?:\.[0-9]*+)?|\.[0-9]++)(?:E[+-]?[0-9]++)?(?:BD|[DF])?)(?!\w))
+    | (?P<string>R'[^']*+'|R"[^"]*+"|'(?:[^'\\]++|\\.|'')*+'|"(?:[^"\\]++|\\.|"")*+")
+    | (?P<word>\w++)
+    | (?P<quoted>`(?:[^`]++|``)*+`)
+    | (?P<comment>--(?:\\\n|[^\r\n])*+|/\*)
+    | (?P<sign><=>|<>|!=|<=|>=|==|!>|!<|<<|\|\||\|>|->|=>|::|.)
+    )""",
+    re.VERBOSE | re.IGNORECASE | re.DOTALL,
+)
+_COMMENT_MARK = re.compile(r"/\*(?!\+)|\*/")
+
+_UNITS = frozenset(
+    unit + plural
+    for unit in ("YEAR", "MONTH", "WEEK", "DAY", "HOUR", "MINUTE", "SECOND")
+    + tuple(f"{prefix}SECOND" for prefix in ("MILLI", "MICRO", "NANO"))
+    for plural in ("", "S")
+)
+_JOIN_WORDS = (
+    *("ANTI", "CROSS", "EXCEPT", "FULL", "INNER", "INTERSECT", "JOIN", "LATERAL"),
+    *("LEFT", "MINUS", "NATURAL", "ON", "RIGHT", "SEMI", "UNION", "USING"),
+)
+_STARTS_QUERY = frozenset(("SELECT", "WITH", "VALUES", "FROM", "TABLE"))
+_CONTINUES_QUERY = frozenset(
+    ("')'", "'|>'", "UNION", "EXCEPT", "MINUS", "INTERSECT")
+    + ("ORDER", "SORT", "CLUSTER", "DISTRIBUTE", "LIMIT", "OFFSET", "WINDOW")
+)
+_SECOND_READINGS = {
+    **dict.fromkeys(_JOIN_WORDS, "<join_word>"),  # names, but not of tables' aliases
+    "<unit>": "<name>",
+    "'(query'": "'('",
+    "'-number'": "'-'",
+    "'-amount'": "'-'",  # the sign of an amount in an interval
+    "'+amount'": "'+'",
+    "'>>'": "'>'",  # a > with another right behind it, which may also close two types
+    "'not null'": "NOT",
+    "'with ('": "WITH",
+    "'|'": "'|>'",
+}
+
+
+def second_reading(kind: str) -> str | None:
+    return _SECOND_READINGS.get(kind, "<name>" if kind.isupper() else None)
+
+
+def check_length(text: str) -> None:
+    if len(text) > MAX_LENGTH:
+        raise LimitExceeded(subject="The statement's length", limit=f"{MAX_LENGTH:,} characters")
+
+
+class Tokens:
+    """Parallel lists of each token's kind, value and extent. A value is its text, less a name's backquotes."""
+
+    def __init__(self, text: str, keywords: Collection[str]) -> None:
+        check_length(text)
+        self.text = text
+        self.kinds: list[str] = []
+        self.values: list[str] = []
+        self.starts: list[int] = []
+        self.ends: list[int] = []
+        resume: int | None = 0
+        while resume is not None:
+            resume = self._scan(resume, keywords)
+
+    def origin(self, index: int) -> Origin:
+        return self._origin_at(self.starts[index] if index < len(self.starts) else len(self.text))
+
+    def written(self, first: int, stop: int) -> str:
+        return self.text[self.starts[first] : self.ends[stop - 1]]
+
+    def splice(self, edits: list[tuple[int, int, list[tuple[str, str]]]]) -> None:
+        """Put (kind, value) pairs in the place of each range of tokens. The ranges are in order."""
+        old = list(zip(self.kinds, self.values, self.starts, self.ends))
+        new, done = [], 0
+        for first, stop, pairs in edits:
+            new += old[done:first] + [(*pair, self.starts[first], self.ends[stop - 1]) for pair in pairs]
+            done = stop
+        self.kinds, self.values, self.starts, self.ends = map(list, zip(*new, *old[done:]))
+
+    def look_ahead(self) -> None:
+        """Give their own kinds to the tokens whose role depends on what follows them."""
+        kinds = self.kinds
+        padded = [*kinds, "", ""]
+        opened: list[int] = []
+        for index, kind in enumerate(kinds):
+            if kind == "'('":
+                opened.append(index)
+                if len(opened) > MAX_PARENTHESES:
+                    raise LimitExceeded(subject="The nesting of parentheses", limit=f"{MAX_PARENTHESES:,}")
+                if padded[index + 1] in _STARTS_QUERY:
+                    kinds[index] = "'(query'"
+            elif kind == "')'" and opened:
+                start = opened.pop()
+                directly_inside = opened and opened[-1] == start - 1
+                if directly_inside and kinds[start] == "'(query'" and padded[index + 1] in _CONTINUES_QUERY:
+                    kinds[start - 1] = "'(query'"
+            elif kind == "'-'" or kind == "'+'":
+                if padded[index + 2] == "<unit>" and padded[index + 1] in ("<number>", "<string>"):
+                    kinds[index] = "'-amount'" if kind == "'-'" else "'+amount'"
+                elif kind == "'-'" and padded[index + 1] == "<number>":
+                    kinds[index] = "'-number'"
+            elif kind == "'>'" and self.text.startswith(">>", self.starts[index]):
+                kinds[index] = "'>>'"
+            elif kind == "NOT" and padded[index + 1] == "NULL":
+                kinds[index] = "'not null'"
+            elif kind == "WITH" and padded[index + 1] == "'('":
+                kinds[index] = "'with ('"
+
+    def _scan(self, position: int, keywords: Collection[str]) -> int | None:
+        """Take tokens up to the next bracketed comment, and return where that ends."""
+        kinds, values, starts, ends = self.kinds, self.values, self.starts, self.ends
+        for match in iter(_TOKEN.scanner(self.text, position).match, None):  # type: ignore[attr-defined]
+            group = match.lastgroup
+            value = match[group]
+            if group == "word":
+                kind = value.upper()
+                if not value.isascii():
+                    kind = "<foreign>"
+                elif kind not in keywords:
+                    kind = "<unit>" if kind in _UNITS else "<name>"
+            elif group == "sign":
+                kind = f"'{value}'"
+            elif group == "quoted":
+                kind, value = "<name>", value[1:-1].replace("``", "`")
+            elif group != "comment":
+                kind = "<number>" if group == "number" else "<string>"
+            elif value == "/*":
+                return self._comment_end(match.end())
+            else:
+                continue
+            kinds.append(kind)
+            values.append(value)
+            starts.append(match.start(group))
+            ends.append(match.end())
+            if len(kinds) > MAX_TOKENS:
+                raise LimitExceeded(subject="The statement's size", limit=f"{MAX_TOKENS:,} tokens")
+        return None
+
+    def _comment_end(self, position: int) -> int:
+        """Hints are comments too: the planner has no use for them."""
+        depth = 1
+        for mark in _COMMENT_MARK.finditer(self.text, position):
+            depth += 1 if mark[0] == "/*" else -1
+            if not depth:
+                return mark.end()
+        raise UnclosedComment(at=self._origin_at(position - 2))
+
+    @lazy
+    def _line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer("\n", self.text))]
+
+    def _origin_at(self, offset: int) -> Origin:
+        line = bisect_right(self._line_starts, offset)
+        return Origin(line, offset - self._line_starts[line - 1])
