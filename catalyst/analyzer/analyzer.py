@@ -1,0 +1,75 @@
+"""The entry to the analyzer."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+# Each of these registers the resolvers of some constructs.
+from catalyst.analyzer import (  # noqa: F401
+    calls,
+    ctes,
+    expressions,
+    joins,
+    pipes,
+    pivots,
+    relations,
+    select,
+    set_operations,
+    subqueries,
+    table_functions,
+    values,
+)
+from catalyst.analyzer.clause import Clause, Place
+from catalyst.analyzer.context import Context, Extensions, Statement
+from catalyst.analyzer.scope import Column, Resolved, Scope
+from catalyst.catalog.definitions import Member, Name
+from catalyst.catalog.session import SessionCatalog
+from catalyst.expressions.base import Attribute, Expression
+from catalyst.logical.plan import Command, LogicalPlan
+from catalyst.settings import Settings
+
+
+class Analyzer:
+    """Resolves the parts of one statement. `parameters` has the values of its `:name` and `?` markers."""
+
+    def __init__(
+        self,
+        catalog: SessionCatalog,
+        settings: Settings,
+        parameters: Mapping[Any, Expression] | None = None,
+        extensions: Extensions | None = None,
+    ) -> None:
+        self._statement = Statement(catalog, parameters or {}, extensions)
+        self._context = Context(self._statement, settings)
+
+    @property
+    def used(self) -> list[Member]:
+        """The tables, views and SQL functions that everything resolved so far reads, directly or not."""
+        return self._statement.used
+
+    def analyze(self, plan: LogicalPlan) -> LogicalPlan:
+        """A checked plan of operators. A command comes back as it is, since its handler resolves it."""
+        if not isinstance(plan, Command):
+            plan = self.resolve_relation(plan).finished()
+        if self._statement.extensions:
+            for check in self._statement.extensions.check_rules:
+                check(plan)
+        return plan
+
+    def resolve_relation(self, plan: LogicalPlan) -> Resolved:
+        """A query or an item of FROM, with the names by which expressions may read its columns."""
+        return self._context.resolve(plan)
+
+    def resolve_expression(
+        self, expression: Expression, columns: Sequence[Attribute] = (), qualifier: Name = ()
+    ) -> Expression:
+        """An expression over one row of `columns`. It may have subqueries, but no aggregates."""
+        return self.resolve_over(expression, [(qualifier, columns)])
+
+    def resolve_over(
+        self, expression: Expression, tables: Sequence[tuple[Name, Sequence[Attribute]]]
+    ) -> Expression:
+        """An expression over a row of each of several tables, given as a qualifier and columns."""
+        visible = [Column(column, qualifier) for qualifier, columns in tables for column in columns]
+        return Clause(self._context, Place.EXPRESSION, (Scope(visible),)).resolve(expression)

@@ -1,0 +1,103 @@
+"""Resolves a select list."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from catalyst.analyzer import errors, stars
+from catalyst.analyzer.calls import resolve_generator
+from catalyst.analyzer.clause import Clause
+from catalyst.analyzer.expressions import spelled_out
+from catalyst.analyzer.naming import column_name
+from catalyst.analyzer.scope import Column, Match, same_name
+from catalyst.catalog.definitions import Name, quoted
+from catalyst.errors import Unsupported
+from catalyst.expressions.aggregates import GeneratorCall
+from catalyst.expressions.base import Alias, Attribute, Expression
+from catalyst.logical import unresolved as u
+
+
+class Item(NamedTuple):
+    column: Column
+    """If it is computed, its definition is pending in the clause's block."""
+    value: Expression
+    written: Expression | None = None
+    """Without its alias. None for a column of a star."""
+
+
+class EarlierAliases:
+    """The lateral column aliases: an item may use the aliases to its left."""
+
+    columns: Sequence[Column] = ()
+
+    def __init__(self) -> None:
+        self._by_name: dict[str, list[Attribute]] = {}
+        self.used: set[int] = set()
+
+    def add(self, attribute: Attribute) -> None:
+        self._by_name.setdefault(attribute.name.lower(), []).append(attribute)
+
+    def find(self, parts: Name, exact: bool) -> Match | None:
+        found = [a for a in self._by_name.get(parts[0].lower(), ()) if same_name(a.name, parts[0], exact)]
+        if len(found) > 1:
+            raise errors.AmbiguousLateralAlias(name=quoted(parts[0]))
+        if not found:
+            return None
+        self.used.add(found[0].id)
+        return Match(Column(found[0]), parts[0], parts[1:])
+
+
+def resolve_items(nodes: Sequence[Expression], clause: Clause) -> list[Item]:
+    block = clause.block
+    assert block is not None
+    aliases = clause.lateral = EarlierAliases()
+    items: list[Item] = []
+    for node in nodes:
+        if isinstance(node, u.Star):
+            for named, qualifier in stars.expand(node, clause):
+                if isinstance(named, Alias):
+                    items.append(Item(Column(block.define(named)), named.child))
+                else:
+                    items.append(Item(Column(named, qualifier), named))
+            continue
+        node, names = (node.child, node.names) if isinstance(node, u.As) else (node, ())
+        if isinstance(node, u.Identifier):
+            node = spelled_out(node, clause.context)
+        if generator := resolve_generator(node, clause):
+            if not generator.references.isdisjoint(aliases.used):
+                feature = "An alias of the same select list inside a generator"
+                raise Unsupported(sub="LATERAL_COLUMN_ALIAS_IN_GENERATOR", feature=feature)
+            columns = generated_columns(generator, names)
+            block.generators.append((generator, columns))
+            items += [Item(Column(column), column, node) for column in columns]
+            continue
+        if len(names) > 1:
+            raise errors.MultipleAliases(at=node.origin)
+        items.append(_item(node, names[0] if names else None, clause))
+        if names:
+            aliases.add(items[-1].column.attribute)
+    return items
+
+
+def _item(node: Expression, name: str | None, clause: Clause) -> Item:
+    value, context = clause.resolve(node), clause.context
+    if name is None and isinstance(node, u.ColumnName) and isinstance(value, Attribute):
+        match = clause.input.find(node.parts, context.exact)
+        if match and match.column.attribute is value:
+            attribute = value if value.name == match.name else value.replace(name=match.name)
+            return Item(Column(attribute, match.column.qualifier), value, node)
+    alias = Alias.fresh(value, column_name(node, clause) if name is None else name)
+    if isinstance(value, Attribute):
+        alias = alias.replace(comment=value.comment) if value.comment else alias
+        if value.id in context.statement.char_lengths:
+            context.statement.char_lengths[alias.id] = context.statement.char_lengths[value.id]
+    assert clause.block is not None
+    return Item(Column(clause.block.define(alias)), value, node)
+
+
+def generated_columns(generator: GeneratorCall, names: Sequence[str]) -> tuple[Attribute, ...]:
+    type = generator.type
+    if names and len(names) != len(type.fields):
+        raise errors.GeneratorAliasCount(expected=len(type.fields), actual=len(names), at=generator.origin)
+    return tuple(map(Attribute.fresh, names or type.names, type.types))

@@ -1,0 +1,197 @@
+"""Resolves a SELECT block, together with the ORDER BY that may look into it.
+
+The clauses take effect in this order: WHERE, GROUP BY, HAVING, generators, windows, QUALIFY, the select
+list, DISTINCT, ORDER BY and LIMIT.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from catalyst.analyzer import errors, ordering
+from catalyst.analyzer.block import Block
+from catalyst.analyzer.clause import Clause, Names, Place
+from catalyst.analyzer.context import Context, resolves_plan
+from catalyst.analyzer.group_keys import KeyResolver, Keys
+from catalyst.analyzer.grouping import Grouping
+from catalyst.analyzer.items import Item, resolve_items
+from catalyst.analyzer.scope import Column, Match, Resolved, Scope, project
+from catalyst.analyzer.set_operations import check_comparable
+from catalyst.catalog.definitions import Name
+from catalyst.expressions.base import Attribute, Expression, Named, SortOrder
+from catalyst.logical import unresolved as u
+from catalyst.logical.operators import Sort, distinct, where
+from catalyst.logical.plan import LogicalPlan
+
+
+@resolves_plan(u.Select)
+def resolve_select(node: u.Select, context: Context, ending: u.Organized | None = None) -> Resolved:
+    source = context.resolve(node.child)
+    if node.where is not None:
+        source = filtered(source, node.where, context)
+    query = QueryBlock(source, context, dict(node.windows) | dict(ending.windows if ending else ()))
+    query.select(node.items)
+    if node.group_by is not None:
+        query.group(KeyResolver(query.items, query.clause).resolve(node.group_by))
+    elif node.having is not None or query.block.aggregates:
+        query.group(Keys([]))
+    if node.having is not None:
+        query.having(node.having)
+    if node.qualify is not None:
+        query.qualify(node.qualify)
+    if node.distinct:
+        result = query.finish()
+        check_comparable(result.scope.attributes, "DISTINCT")
+        result = Resolved(distinct(result.plan), result.scope)
+        return _sorted(result, ending, context) if ending else result
+    if ending:
+        query.order_by(ending)
+    return query.finish()
+
+
+@resolves_plan(u.Organized)
+def resolve_organized(node: u.Organized, context: Context) -> Resolved:
+    if isinstance(node.child, u.Select):
+        result = resolve_select(node.child, context, node)
+    else:
+        result = _sorted(context.resolve(node.child), node, context)
+    return Resolved(ordering.limited(result.plan, node, context), result.scope)
+
+
+def filtered(source: Resolved, condition: Expression, context: Context) -> Resolved:
+    resolved = Clause(context, Place.WHERE, (source.scope,)).condition(condition)
+    return Resolved(where([resolved], source.plan), source.scope)
+
+
+def _sorted(source: Resolved, node: u.Organized, context: Context) -> Resolved:
+    if not node.order and not node.distribute:
+        return source
+    block = Block()
+    clause = Clause(context, Place.ORDER_BY, (source.scope,), block, windows=dict(node.windows))
+    order = ordering.resolve_order(node, source.scope, clause)
+    _refuse_aggregates(block)
+    plan = block.provide(order, source.plan)
+    return Resolved(Sort(order, plan) if order else plan, source.scope)
+
+
+def _refuse_aggregates(block: Block) -> None:
+    if block.grouping_calls:
+        raise errors.GroupingWithoutSets
+    if block.aggregates:
+        raise errors.MisplacedExpression(what="An aggregate", clause="the ORDER BY of a query that has none")
+
+
+class _GroupedColumns:
+    """The input columns that a clause after GROUP BY may still name."""
+
+    columns: Sequence[Column] = ()
+
+    def __init__(self, rows: Scope, ids: frozenset[int]) -> None:
+        self._rows = rows
+        self._ids = ids
+
+    def find(self, parts: Name, exact: bool) -> Match | None:
+        try:
+            match = self._rows.find(parts, exact)
+        except errors.AmbiguousReference:
+            return None
+        return match if match and match.column.attribute.id in self._ids else None
+
+
+class QueryBlock:
+    """Takes the clauses of one block, one call for each, and then builds its operators."""
+
+    def __init__(self, source: Resolved, context: Context, windows: Mapping[str, u.WindowSpec]) -> None:
+        self.block = Block()
+        self.clause = Clause(context, Place.SELECT, (source.scope,), self.block, windows=windows)
+        self.items: list[Item] = []
+        self._source = source
+        self._output = Scope()
+        self._grouping: Grouping | None = None
+        self._having: list[Expression] = []
+        self._qualify: list[Expression] = []
+        self._order: tuple[SortOrder, ...] = ()
+
+    def select(self, nodes: Sequence[Expression]) -> None:
+        self.items = resolve_items(nodes, self.clause)
+        self._output = Scope([item.column for item in self.items])
+
+    def group(self, keys: Keys) -> None:
+        self._grouping = Grouping(keys, self._source.plan)
+
+    def _later_clause(self, place: Place, *scopes: Names) -> Clause:
+        return self.clause.but(place=place, scopes=scopes, rows=self._source.scope, lateral=None)
+
+    def _grouped_input(self) -> Names:
+        rows = self._source.scope
+        return rows if self._grouping is None else _GroupedColumns(rows, self._grouping.read)
+
+    def having(self, node: Expression) -> None:
+        """A name means a grouping key before it means an alias, unless it is only a part of that key."""
+        assert self._grouping is not None
+        keys = self._grouped_input()
+        try:
+            condition = self._later_clause(Place.HAVING, keys, self._output).condition(node)
+            self._having = [self._grouping.restate(condition)]
+        except errors.MissingAggregation:
+            ids = frozenset(c.id for c in self._source.plan.output if self._grouping.is_key(c))
+            whole_keys = _GroupedColumns(self._source.scope, ids)
+            condition = self._later_clause(Place.HAVING, whole_keys, self._output).condition(node)
+            self._having = [self._grouping.restate(condition)]
+
+    def qualify(self, node: Expression) -> None:
+        condition = self._later_clause(Place.QUALIFY, self._grouped_input(), self._output).condition(node)
+        if not self.block.windowed:
+            raise errors.QualifyWithoutWindow(at=node.origin)
+        if not condition.references.isdisjoint(column.id for column in self.block.aggregates.values()):
+            raise errors.QualifyWithAggregate(at=node.origin)
+        self._qualify = [self._grouping.restate(condition) if self._grouping else condition]
+
+    def order_by(self, node: u.Organized) -> None:
+        clause = self._later_clause(Place.ORDER_BY, self._output, self._grouped_input())
+        self._order = ordering.resolve_order(node, self._output, clause)
+        if self._grouping is None:
+            _refuse_aggregates(self.block)
+
+    def finish(self) -> Resolved:
+        block, plan = self.block, self._source.plan
+        visible = list(self._output.columns)
+        if grouping := self._grouping:
+            block.rewrite(grouping.restate)
+            self._order = tuple([key.map_children(grouping.restate) for key in self._order])
+            visible = [self._restated(column, grouping) for column in visible]
+            plan = grouping.build(block)
+        elif block.grouping_calls:
+            raise errors.GroupingWithoutSets
+        scope = Scope(visible)
+        # Windows see only the groups that HAVING keeps, unless it names one of their results.
+        generated = {column.id for _, columns in block.generators for column in columns}
+        late = block.windowed | generated
+        if any(not condition.references.isdisjoint(late) for condition in self._having):
+            self._qualify, self._having = [*self._having, *self._qualify], []
+        plan = block.generate(where(self._having, block.provide(self._having, plan)))
+        if self._qualify:
+            windows = [alias.attribute for id, alias in block.pending.items() if id in block.windowed]
+            plan = where(self._qualify, block.provide([*self._qualify, *windows], plan))
+        return Resolved(self._project_and_sort(scope.attributes, plan), scope)
+
+    @staticmethod
+    def _restated(column: Column, grouping: Grouping) -> Column:
+        key = grouping.restate(column.attribute)
+        assert isinstance(key, Attribute)
+        return Column(
+            key if key.name == column.attribute.name else key.replace(name=column.attribute.name),
+            column.qualifier,
+        )
+
+    def _project_and_sort(self, output: Sequence[Attribute], plan: LogicalPlan) -> LogicalPlan:
+        pending, order = self.block.pending, self._order
+        read = frozenset().union(*[key.references for key in order])
+        own = {column.id for column in output}
+        helpers = [pending[id].attribute for id in sorted(read - own) if id in pending]
+        plan = self.block.provide([*[pending[c.id] for c in output if c.id in pending], *helpers], plan)
+        columns: list[Named] = [pending.get(column.id, column) for column in output]
+        if not order:
+            return project(columns, plan)
+        columns += [column for column in plan.output if column.id in read and column.id not in own]
+        return project(output, Sort(order, project(columns, plan)))

@@ -1,0 +1,73 @@
+"""Resolves functions in FROM, and LATERAL VIEW."""
+
+from __future__ import annotations
+
+from catalyst.analyzer import errors, sql_functions
+from catalyst.analyzer.calls import look_up, resolve_generator
+from catalyst.analyzer.clause import Clause, Place
+from catalyst.analyzer.context import Context, resolves_plan
+from catalyst.analyzer.items import generated_columns
+from catalyst.analyzer.scope import Resolved, Scope
+from catalyst.catalog.definitions import SqlFunction, quoted
+from catalyst.errors import NonFoldableArgument, WrongNumArgs
+from catalyst.expressions.base import Attribute
+from catalyst.expressions.coercion import coerce, implicit
+from catalyst.logical import unresolved as u
+from catalyst.logical.operators import ONE_ROW_RELATION, Generate, Range
+from columnar.types import BIGINT
+
+
+@resolves_plan(u.TableFunction)
+def resolve_table_function(node: u.TableFunction, context: Context) -> Resolved:
+    clause = Clause(context, Place.EXPRESSION)
+    function = look_up(node, clause)
+    if isinstance(function, SqlFunction) and function.is_table:
+        return sql_functions.inline_table(function, node, clause)
+    if len(node.name) == 1 and node.name[0].lower() == "range":
+        return Resolved.of(_range(node, clause))
+    if generator := resolve_generator(u.FunctionCall(node.name, node.args, origin=node.origin), clause):
+        return Resolved.of(Generate(generator, generated_columns(generator, ()), ONE_ROW_RELATION))
+    if (replacement := context.statement.offer(node)) is not None:
+        return context.resolve(replacement)
+    raise (errors.NotATableFunction if function else errors.UnresolvedTableFunction)(name=quoted(*node.name))
+
+
+def _range(node: u.TableFunction, clause: Clause) -> Range:
+    """`range(end)` or `range(start, end[, step[, partitions]])`."""
+    if any(isinstance(arg, u.NamedArgument) for arg in node.args):
+        raise errors.NamedArgumentsUnsupported(name="`range`")
+    if not 1 <= len(node.args) <= 4:
+        raise WrongNumArgs(
+            sub="WITHOUT_SUGGESTION", function="range", expected="1 to 4", actual=len(node.args)
+        )
+    values = []
+    for position, arg in enumerate(map(clause.resolve, node.args), 1):
+        if implicit(BIGINT).target(arg.type, clause.settings) is None:
+            raise errors.UnexpectedInputType(
+                position=position, name="`range`", wanted="BIGINT", type=arg.type.sql
+            )
+        if not arg.foldable:
+            raise NonFoldableArgument(function="range", position=position)
+        values.append(coerce(arg, BIGINT, clause.settings).constant_value())
+        if values[-1] is None:
+            raise errors.UnexpectedInputType(position=position, name="`range`", wanted="BIGINT", type="NULL")
+    start, end, step = (0, values[0], 1) if len(values) == 1 else (*values, 1)[:3]
+    if step == 0:
+        raise errors.FailedFunctionCall(name="`range`", problem="its step is 0")
+    return Range(start, end, step, (Attribute.fresh("id", BIGINT),))
+
+
+@resolves_plan(u.LateralView)
+def resolve_lateral_view(node: u.LateralView, context: Context) -> Resolved:
+    plan, scope = context.resolve(node.child)
+    clause = Clause(context, Place.EXPRESSION, (scope,))
+    generator = resolve_generator(node.generator, clause)
+    if generator is None:
+        name = quoted(*node.generator.name)
+        if look_up(node.generator, clause) is None:
+            raise errors.UnresolvedRoutine(name=name)
+        problem = f"LATERAL VIEW needs a function that makes rows, and {name} does not."
+        raise errors.UnsupportedGenerator(sub="NOT_GENERATOR", problem=problem)
+    columns = generated_columns(generator, node.columns)
+    plan = Generate(generator.replace(outer=True) if node.outer else generator, columns, plan)
+    return Resolved(plan, scope + Scope.of(columns, (node.name,) if node.name else ()))

@@ -1,0 +1,87 @@
+"""Resolves VALUES."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from catalyst.analyzer import errors
+from catalyst.analyzer.clause import Clause, Place
+from catalyst.analyzer.context import Context, resolves_plan
+from catalyst.analyzer.scope import Resolved
+from catalyst.errors import ExecutionError
+from catalyst.expressions.base import Alias, Attribute, Expression
+from catalyst.expressions.coercion import coerce, common_type
+from catalyst.logical import unresolved as u
+from catalyst.logical.operators import ONE_ROW_RELATION, LocalRelation, Project, Union
+from catalyst.logical.plan import Subquery
+from catalyst.settings import Settings
+from columnar import Batch, Vector
+from columnar.types import DataType
+
+
+@resolves_plan(u.InlineTable)
+def resolve_values(node: u.InlineTable, context: Context) -> Resolved:
+    clause, settings = Clause(context, Place.VALUES), context.settings
+    rows = [[clause.resolve(cell) for cell in row] for row in node.rows]
+    for number, row in enumerate(rows, 1):
+        if len(row) != len(rows[0]):
+            problem = f"row {number} has {len(row)} value(s), and the first row {len(rows[0])}"
+            raise errors.InvalidInlineTable(sub="NUM_COLUMNS_MISMATCH", problem=problem)
+    columns = list(zip(*rows))
+    output = tuple(
+        Attribute.fresh(f"col{i}", _type_of(cells, i, settings)) for i, cells in enumerate(columns, 1)
+    )
+    varying = [cell for row in rows for cell in row if not cell.foldable]
+    if not all(cell.deterministic for cell in varying):
+        problem = "its values must be deterministic"
+        raise errors.InvalidInlineTable(sub="CANNOT_EVALUATE_EXPRESSION_IN_INLINE_TABLE", problem=problem)
+    if any(cell.contains(Subquery) for cell in varying):
+        raise errors.UnsupportedSubquery(sub="SCALAR_SUBQUERY_IN_VALUES", problem="it is inside VALUES")
+    if varying:  # they read an enclosing query, or are calls with lambdas
+        return Resolved.of(_row_by_row(rows, output, settings))
+    vectors = {
+        i: _evaluate(cells, column.type, settings) for i, (cells, column) in enumerate(zip(columns, output))
+    }
+    return Resolved.of(LocalRelation(output, Batch(vectors, len(rows))))
+
+
+def _type_of(cells: Sequence[Expression], position: int, settings: Settings) -> DataType:
+    types = list(dict.fromkeys([cell.type for cell in cells]))
+    common = common_type(types, settings, strings=False)
+    if common is None:
+        problem = f"column {position} has no common type: {', '.join(type.sql for type in types)}"
+        raise errors.InvalidInlineTable(sub="INCOMPATIBLE_TYPES_IN_INLINE_TABLE", problem=problem)
+    return common
+
+
+def _evaluate(cells: Sequence[Expression], type: DataType, settings: Settings) -> Vector:
+    """One column of constants. All cells of one type are cast together."""
+    rows_by_type: dict[DataType, list[int]] = {}
+    for row, cell in enumerate(cells):
+        rows_by_type.setdefault(cell.type, []).append(row)
+    try:
+        values: list[Any] = [cell.constant_value() for cell in cells]
+        for given, rows in rows_by_type.items():
+            if given != type:
+                column = Attribute.fresh("value", given)
+                batch = Batch({column.id: Vector.from_list(given, [values[row] for row in rows])}, len(rows))
+                for row, value in zip(rows, coerce(column, type, settings).evaluate(batch).to_list()):
+                    values[row] = value
+    except ExecutionError as error:
+        problem = error.message.rstrip(".")
+        raise errors.InvalidInlineTable(sub="FAILED_SQL_EXPRESSION_EVALUATION", problem=problem) from None
+    return Vector.from_list(type, values)
+
+
+def _row_by_row(
+    rows: Sequence[Sequence[Expression]], output: tuple[Attribute, ...], settings: Settings
+) -> Union | Project:
+    inputs = tuple(
+        Project(
+            tuple(Alias.fresh(coerce(cell, c.type, settings), c.name) for cell, c in zip(row, output)),
+            ONE_ROW_RELATION,
+        )
+        for row in rows
+    )
+    return Union(inputs, output) if len(inputs) > 1 else inputs[0]
