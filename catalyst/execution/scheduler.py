@@ -17,6 +17,7 @@ from itertools import accumulate, chain
 from typing import Any, Generic, TypeVar
 
 from catalyst.control import QueryControl
+from catalyst.expressions.partitions import Partition, within
 from columnar import Batch
 
 T = TypeVar("T")
@@ -120,6 +121,8 @@ class _Morsel:
 
 def in_order(stream: Stream[T], pool: ThreadPool, threads: int, control: QueryControl) -> Iterator[T]:
     """The stream's items in order, with later morsels worked on meanwhile. An error comes in its turn too."""
+    run, read = control.tasks_known, stream.read
+    stream = Stream(stream.count, lambda morsel: within(Partition(morsel, run), read), stream.barriers)
     control.tasks_known += stream.count
     if stream.count > 1 and threads > 1:
         pool.ensure(threads - 1)

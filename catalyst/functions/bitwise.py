@@ -1,4 +1,4 @@
-"""Functions of an integer's bits, in two's complement."""
+"""Functions of an integer's bits, in two's complement, and of bitmaps."""
 
 from __future__ import annotations
 
@@ -14,9 +14,12 @@ from catalyst.expressions.coercion import coerce, exactly, implicit, wider_type
 from catalyst.expressions.function import Invocation, function, infix, plain_display, scalar
 from catalyst.functions.arithmetic.kernels import operand
 from columnar import Vector
-from columnar.types import BIGINT, BOOLEAN, INT, TINYINT, VOID, IntegralType
+from columnar.spans import own_bytes
+from columnar.types import BIGINT, BINARY, BOOLEAN, INT, TINYINT, VOID, IntegralType
 
 _OPERATIONS = {"&": np.bitwise_and, "|": np.bitwise_or, "^": np.bitwise_xor}
+_BITMAP_SHIFT = 15
+_BITMAP_MASK = (1 << _BITMAP_SHIFT) - 1
 _SHIFTED = [implicit(INT, BIGINT), implicit(INT)]
 
 
@@ -129,3 +132,37 @@ def _bit_at(number: Vector, position: Vector) -> Vector:
         problem = f"a position in a {number.type.sql} must be from 0 to {width - 1}"
         raise InvalidParameterValue(sub="BIT_POSITION_RANGE", function="bit_get", problem=problem)
     return Vector(TINYINT, (number.values >> operand(position) & 1).astype(np.int8))
+
+
+@scalar("bitmap_bucket_number", takes=[implicit(BIGINT)], returns=BIGINT, nulls=Nulls.IGNORES)
+def bitmap_bucket_number(number: Vector) -> Vector:
+    """Which bitmap of 32,768 bits holds a number, for `bitmap_construct_agg`.
+
+    > SELECT bitmap_bucket_number(32768), bitmap_bucket_number(32769), bitmap_bucket_number(0)
+    1 | 2 | 0
+    """
+    return Vector(BIGINT, (number.values >> _BITMAP_SHIFT) + (number.values & _BITMAP_MASK != 0))
+
+
+@scalar("bitmap_bit_position", takes=[implicit(BIGINT)], returns=BIGINT, nulls=Nulls.IGNORES)
+def bitmap_bit_position(number: Vector) -> Vector:
+    """Which bit of its bitmap stands for a number, for `bitmap_construct_agg`.
+
+    > SELECT bitmap_bit_position(10), bitmap_bit_position(32769), bitmap_bit_position(-5)
+    9 | 0 | 5
+    """
+    return Vector(BIGINT, np.where(number.values > 0, number.values - 1, -number.values) & _BITMAP_MASK)
+
+
+@scalar("bitmap_count", takes=[exactly(BINARY)], returns=BIGINT, nulls=Nulls.IGNORES)
+def bitmap_count(bitmap: Vector) -> Vector:
+    """How many bits of a binary value are set.
+
+    > SELECT bitmap_count(X'0F01')
+    5
+    """
+    offsets, data = own_bytes(bitmap)
+    filled = np.diff(offsets) > 0
+    counts = np.zeros(len(bitmap), np.int64)
+    counts[filled] = np.add.reduceat(np.bitwise_count(data), offsets[:-1][filled], dtype=np.int64)
+    return Vector(BIGINT, counts)

@@ -9,12 +9,11 @@ from catalyst.expressions.casts.errors import CastOverflow, NumericValueOutOfRan
 from catalyst.expressions.casts.modes import Mode
 from columnar import Vector, layout
 from columnar import types as t
-from columnar.kernels import decimals, integers, number_text
+from columnar.kernels import decimals, float_rounding, integers, number_text
 from columnar.kernels.decimals import Rounding
 from columnar.kernels.integers import Bounded, Checked
 from columnar.layout import Array
 from columnar.types import DataType
-from columnar.vector import interleave
 
 WHOLE = t.DecimalType(t.MAX_PRECISION, 0)
 
@@ -105,30 +104,17 @@ def _floats_of_digits(vector: Vector, target: DataType) -> Array:
     return number_text.parse_floats(number_text.format_decimals(vector, plain=False), target).vector.narrow
 
 
-def floats_to_decimals(vector: Vector, target: t.DecimalType, half_even: bool = False) -> Checked:
-    """Rounds the shortest digits of each double, as Spark does: 0.285 is a tie, though stored a hair below."""
-    nearest, sure = scale_and_round(vector.narrow, target.scale)
-    largest = 10**target.precision - 1
-    values = np.where(sure, nearest, 0).astype(np.int64)
-    ok = np.abs(values) <= largest
-    unsure = ~sure if vector.valid is None else ~sure & vector.valid
-    if not unsure.any():
+def floats_to_decimals(vector: Vector, target: t.DecimalType) -> Checked:
+    units, hard = float_rounding.rounded_units(vector.narrow, target.scale, half_even=False)
+    units[hard] = 0
+    values = units.astype(np.int64)
+    ok = np.abs(values) < 10**target.precision
+    if not len(hard):
         return Checked(Vector(target, values), ok)
-    rows, others = unsure.nonzero()[0], (~unsure).nonzero()[0]
-    digits = number_text.shortest_text(Vector(t.DOUBLE, vector.narrow[rows].astype(np.float64)))
-    parsed, status = number_text.parse_decimals(digits, target, half_even)
-    ok[rows] = status == number_text.PARSED
-    return Checked(
-        interleave(target, len(vector), [(others, Vector(target, values[others])), (rows, parsed)]), ok
-    )
-
-
-def scale_and_round(values: Array, scale: int) -> tuple[Array, Array]:
-    """The whole numbers nearest to `values * 10**scale`, and the rows that lie safely away from a tie."""
-    with np.errstate(all="ignore"):
-        scaled = np.multiply(values, 10.0**scale, dtype=np.float64)
-        nearest = np.rint(scaled)
-        return nearest, np.abs(scaled - nearest) + np.abs(scaled) * 2.0**-50 < 0.5
+    parsed, ok[hard] = float_rounding.parsed_units(vector.narrow[hard], target, half_even=False)
+    values = layout.widen(values) if parsed.is_wide else values
+    values[hard] = parsed.narrow
+    return Checked(Vector(target, values), ok)
 
 
 def _big_endian_bytes(vector: Vector) -> Vector:

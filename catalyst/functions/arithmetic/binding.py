@@ -18,6 +18,7 @@ from catalyst.settings import ANSI
 from columnar import types as t
 from columnar.types import DataType
 
+_WIDEST = (t.DOUBLE, t.BIGINT)
 _TEMPORAL = (t.DatetimeType, t.AnsiIntervalType, t.CalendarIntervalType)
 
 
@@ -69,9 +70,8 @@ def _kernel(
 
 
 def _is_safe_divisor(divisor: Expression) -> bool:
-    while (
-        isinstance(divisor, Cast) and isinstance(divisor.child.type, t.IntegralType) and not divisor.fallible
-    ):
+    exact = t.IntegralType | t.DecimalType
+    while isinstance(divisor, Cast) and isinstance(divisor.child.type, exact) and divisor.type in _WIDEST:
         divisor = divisor.child
     return isinstance(divisor, Literal) and divisor.value not in (0, -1)
 

@@ -1,0 +1,1 @@
+"""Mathematical functions: of real numbers, rounding, other bases, and random values."""
