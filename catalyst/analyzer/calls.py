@@ -17,6 +17,7 @@ from catalyst.expressions.function import Clause as Takes
 from catalyst.expressions.function import Function, Invocation, Kind
 from catalyst.expressions.lambdas import PendingLambda
 from catalyst.functions import BUILTINS
+from catalyst.functions.temporal.column_names import temporal_layout
 from catalyst.logical import unresolved as u
 from catalyst.parser import parse_expression, parse_schema
 from columnar.types import BOOLEAN
@@ -98,6 +99,8 @@ def bind_call(node: u.FunctionCall, function: Function, clause: Clause) -> Expre
         parse_schema,
     )
     if not any(isinstance(arg, PendingLambda) for arg in args):
+        if layout := temporal_layout(call):
+            clause.layouts[id(node)] = layout
         return call.bound_to(function)
     try:
         bound = call.bound_to(function)

@@ -61,6 +61,8 @@ class Clause:
     """The parameters of the enclosing lambdas, innermost first."""
     shown: dict[int, str] = field(default_factory=dict)
     """By `id` of an unresolved node: its text in a column's name, where only resolving it could tell."""
+    layouts: dict[int, str] = field(default_factory=dict)
+    """The same for a call whose text depends on its arguments' types, with `{0}` for the first argument."""
 
     @property
     def settings(self) -> Settings:

@@ -108,7 +108,9 @@ def _call(node: u.FunctionCall, clause: Clause) -> str:
         args = ["1"]
     if node.distinct and args:
         args[0] = f"DISTINCT {args[0]}"
-    if isinstance(function, Function):
+    if layout := clause.layouts.get(id(node)):
+        shown = layout.format(*args)
+    elif isinstance(function, Function):
         shown = function.display(name, args)
     else:
         shown = plain_display(".".join(function.qualifier) if function else name, args)

@@ -17,6 +17,7 @@ from catalyst.analyzer.grouping import Grouping
 from catalyst.analyzer.items import Item, resolve_items
 from catalyst.analyzer.scope import Column, Match, Resolved, Scope, project
 from catalyst.analyzer.set_operations import check_comparable
+from catalyst.analyzer.time_windows import with_time_window
 from catalyst.catalog.definitions import Name
 from catalyst.expressions.base import Attribute, Expression, Named, SortOrder
 from catalyst.logical import unresolved as u
@@ -29,6 +30,7 @@ def resolve_select(node: u.Select, context: Context, ending: u.Organized | None 
     source = context.resolve(node.child)
     if node.where is not None:
         source = filtered(source, node.where, context)
+    node, source = with_time_window(node, source, context)
     query = QueryBlock(source, context, dict(node.windows) | dict(ending.windows if ending else ()))
     query.select(node.items)
     if node.group_by is not None:

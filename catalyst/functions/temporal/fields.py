@@ -229,7 +229,7 @@ _INTERVAL_FIELDS = {
 
 
 def _show_extract(name: str, args: Sequence[str]) -> str:
-    return f"extract({' FROM '.join(args)})" if name == "extract" else f"{name}({', '.join(args)})"
+    return f"{name}({(', ' if name == 'date_part' else ' FROM ').join(args)})"
 
 
 @function("extract", "date_part", "datepart", arity=2, display=_show_extract)

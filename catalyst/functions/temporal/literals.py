@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from catalyst.expressions.base import Expression, Literal
 from catalyst.expressions.calls import Call
 from catalyst.expressions.coercion import exactly
 from catalyst.expressions.function import Invocation, function
 from catalyst.expressions.temporal.errors import InvalidTypedLiteral
-from catalyst.expressions.temporal.iso import format_iso, parse_iso, special_value
+from catalyst.expressions.temporal.iso import parse_iso, special_value
 from catalyst.expressions.temporal.zones import local_day, zone_named
 from columnar import Constant, Vector
 from columnar.types import DATE, STRING, TIMESTAMP, TIMESTAMP_NTZ, DataType
@@ -17,14 +15,7 @@ from columnar.types import DATE, STRING, TIMESTAMP, TIMESTAMP_NTZ, DataType
 _TYPES = {"DATE": DATE, "TIMESTAMP": TIMESTAMP, "TIMESTAMP_LTZ": TIMESTAMP, "TIMESTAMP_NTZ": TIMESTAMP_NTZ}
 
 
-def _show_literal(name: str, args: Sequence[str]) -> str:
-    keyword, text = args
-    type = _TYPES[keyword.upper()]
-    (canonical,) = format_iso(parse_iso(Vector.from_list(STRING, [text]), type, "UTC"), "UTC").to_list()
-    return f"{type.sql} '{canonical or text}'"
-
-
-@function("typed_literal", arity=2, display=_show_literal)
+@function("typed_literal", arity=2)
 def typed_literal(call: Invocation) -> Expression:
     """What `DATE '...'`, `TIMESTAMP '...'`, `TIMESTAMP_LTZ '...'` and `TIMESTAMP_NTZ '...'` stand for.
 

@@ -9,15 +9,13 @@ import numpy as np
 from catalyst.errors import Unsupported
 from catalyst.expressions.base import Expression, Literal
 from catalyst.expressions.calls import Nulls
-from catalyst.expressions.casts.modes import Mode
-from catalyst.expressions.casts.node import checked_cast
+from catalyst.expressions.casts import cast
 from catalyst.expressions.coercion import coerce, exactly, implicit
 from catalyst.expressions.function import Invocation, function, shown_as
 from catalyst.expressions.temporal import exact
 from catalyst.expressions.temporal.calendar import SECOND
 from catalyst.expressions.temporal.errors import CannotParseTimestamp
 from catalyst.expressions.temporal.formatting import format_pattern
-from catalyst.expressions.temporal.iso import special_value
 from catalyst.expressions.temporal.parsing import parse_pattern
 from catalyst.expressions.temporal.selectors import for_each_value
 from catalyst.expressions.temporal.zones import WallClock, zone_named
@@ -106,17 +104,14 @@ def _parse(call: Invocation, text: Expression, type: DataType, strict: bool) -> 
 def _convert(call: Invocation, type: DataType) -> Expression:
     """Without a pattern it is a cast. A value that is no string ignores the pattern."""
     settings = call.settings
-    mode = Mode.TRY if call.name.startswith("try_") else Mode.of(settings.ansi)
+    is_try = call.name.startswith("try_")
     takes_seconds = type == TIMESTAMP and len(call.args) == 1
     value = call.arg(0, implicit(STRING, t.DatetimeType, *[t.NumericType] * takes_seconds))
     if len(call.args) == 2 and isinstance(value.type, t.StringType):
-        value = _parse(call, value, TIMESTAMP if type == DATE else type, mode is Mode.ANSI)
+        value = _parse(call, value, TIMESTAMP if type == DATE else type, settings.ansi and not is_try)
     elif len(call.args) == 2:
         _pattern(call)
-    elif isinstance(value, Literal) and isinstance(value.value, str):
-        special = special_value(value.value, type, settings.zone, settings.now)
-        value = value if special is None else Literal(special, type)
-    return checked_cast(value, type, mode, settings.zone, call.origin)
+    return cast(value, type, settings, is_try, call.origin)
 
 
 @function("to_date", "try_to_date", arity=(1, 2))
