@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from catalyst.functions.misc import SPARK_VERSION
 from catalyst.parser import KEYWORDS
 from thriftserver.errors import BadRequest
 from thriftserver.options import Limits
 from thriftserver.wire.idl import Struct, tcli
 
 # Drivers choose their dialect, and Power BI whether to connect at all, by this name and version.
-PRODUCT, VERSION = "Spark SQL", "4.3.0"
+PRODUCT, VERSION = "Spark SQL", SPARK_VERSION
 _NAME_LENGTH = 128
 _NO_LIMIT = 0
 

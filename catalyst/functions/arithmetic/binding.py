@@ -18,7 +18,6 @@ from catalyst.settings import ANSI
 from columnar import types as t
 from columnar.types import DataType
 
-_WIDEST = (t.DOUBLE, t.BIGINT)
 _TEMPORAL = (t.DatetimeType, t.AnsiIntervalType, t.CalendarIntervalType)
 
 
@@ -70,9 +69,9 @@ def _kernel(
 
 
 def _is_safe_divisor(divisor: Expression) -> bool:
-    exact = t.IntegralType | t.DecimalType
-    while isinstance(divisor, Cast) and isinstance(divisor.child.type, exact) and divisor.type in _WIDEST:
-        divisor = divisor.child
+    """Whether it is a constant other than 0, and other than -1, by which the least BIGINT overflows."""
+    if isinstance(divisor, Cast) and isinstance(divisor.child, Literal) and not divisor.fallible:
+        return divisor.constant_value() not in (0, -1)
     return isinstance(divisor, Literal) and divisor.value not in (0, -1)
 
 
