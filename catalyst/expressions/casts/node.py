@@ -7,10 +7,11 @@ from catalyst.expressions.base import Expression, Literal
 from catalyst.expressions.casts import rules
 from catalyst.expressions.casts.converters import Converter, converter
 from catalyst.expressions.casts.modes import Mode
+from catalyst.expressions.temporal.iso import special_value
 from catalyst.settings import Settings
 from columnar import Batch, Vector
 from columnar.lazy import lazy
-from columnar.types import DATE, TIMESTAMP, DataType, IntegralType, NumericType
+from columnar.types import DATE, TIMESTAMP, DataType, DatetimeType, IntegralType, NumericType
 
 
 class Cast(Expression):
@@ -52,6 +53,11 @@ def cast(
     origin: Origin | None = None,
 ) -> Expression:
     """`expression` as `type`, if SQL allows that cast. CHAR and VARCHAR mean STRING here."""
+    is_word = isinstance(expression, Literal) and isinstance(expression.value, str)
+    if is_word and isinstance(type, DatetimeType):  # 'today' means something only as a constant
+        value = special_value(expression.constant_value(), type, settings.zone, settings.now)
+        if value is not None:
+            return Literal(value, type)
     mode = Mode.TRY if is_try else Mode.of(settings.ansi)
     return checked_cast(expression, rules.plain(type), mode, settings.zone, origin)
 

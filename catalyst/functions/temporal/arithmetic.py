@@ -29,6 +29,7 @@ _DAYS = t.DayTimeIntervalType("day", "day")
 _DAY_COUNT = exactly(t.INT, t.SMALLINT, t.TINYINT)
 _DURATIONS = (t.DayTimeIntervalType, t.CalendarIntervalType)
 _TIMESTAMPS = (TIMESTAMP, TIMESTAMP_NTZ)
+_DATETIMES = (DATE, *_TIMESTAMPS)
 
 
 def bind_temporal(call: Invocation) -> Expression | None:
@@ -46,15 +47,11 @@ def bind_temporal(call: Invocation) -> Expression | None:
 
 def _refusal(call: Invocation) -> Exception:
     left, right = call.types
-    string_beside_datetime = call.settings.ansi and {t.STRING} == {
-        type for type in call.types if not isinstance(type, t.DatetimeType)
-    }
-    alike = (
-        left.__class__ is right.__class__
-        or VOID in call.types
-        or all(isinstance(type, t.DatetimeType) for type in call.types)
+    is_text_of_datetime = (
+        call.settings.ansi and t.STRING in call.types and not {left, right}.isdisjoint(_DATETIMES)
     )
-    sub = "BINARY_OP_WRONG_TYPE" if alike or string_beside_datetime else "BINARY_OP_DIFF_TYPES"
+    alike = left.__class__ is right.__class__ or is_text_of_datetime
+    sub = "BINARY_OP_WRONG_TYPE" if alike else "BINARY_OP_DIFF_TYPES"
     return call.mismatch(f"it does not apply to {left.sql} and {right.sql}", sub)
 
 
@@ -69,7 +66,7 @@ def _with_null_as(type: t.DataType, call: Invocation) -> Invocation:
 def _add(call: Invocation) -> Expression | None:
     match call.types:
         case [t.DatetimeType(), t.NullType()] | [t.NullType(), t.DatetimeType()]:
-            return Literal(None, next(type for type in call.types if type != VOID))
+            return _add(_with_null_as(DAY_TIME, call))
         case t.AnsiIntervalType() | t.CalendarIntervalType(), t.DatetimeType():
             return _move(_swapped(call), 1)
     if (moved := _move_or_combine(call, 1)) is not None:
@@ -95,8 +92,11 @@ def _subtract(call: Invocation) -> Expression | None:
 
 def _move_or_combine(call: Invocation, sign: int) -> Expression | None:
     left, right = call.types
-    if VOID in call.types and isinstance(other := left if right == VOID else right, t.AnsiIntervalType):
+    other = left if right == VOID else right
+    if VOID in call.types and isinstance(other, t.AnsiIntervalType):
         return interval_arithmetic.bind_sum(_with_null_as(other, call), sign)
+    if (left, right, sign) == (t.CALENDAR_INTERVAL, VOID, -1):
+        return Literal(None, left)
     if left.__class__ is right.__class__ and not isinstance(left, t.DatetimeType):
         return interval_arithmetic.bind_sum(call, sign)
     if isinstance(right, _DURATIONS) or (

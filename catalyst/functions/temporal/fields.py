@@ -12,7 +12,7 @@ from catalyst.expressions.calls import Nulls
 from catalyst.expressions.coercion import exactly
 from catalyst.expressions.function import Invocation, function, scalar
 from catalyst.expressions.temporal import calendar, exact
-from catalyst.expressions.temporal.calendar import MINUTE, SECOND
+from catalyst.expressions.temporal.calendar import DAY, HOUR, MINUTE, MONTHS_IN, SECOND
 from catalyst.expressions.temporal.errors import InvalidExtractField
 from catalyst.expressions.temporal.intervals import UNIT_SIZES, units_of
 from catalyst.expressions.temporal.zones import WallClock
@@ -217,15 +217,8 @@ _DATE_FIELDS = {
     "dayofweek_iso": calendar.iso_weekday,
     "doy": calendar.day_of_year,
 }
-# For each field of an interval: the part of a calendar interval that holds it, and the unit above it.
-_INTERVAL_FIELDS = {
-    "year": (0, None),
-    "month": (0, 12),
-    "day": (1, None),
-    "hour": (2, calendar.DAY),
-    "minute": (2, calendar.HOUR),
-    "second": (2, MINUTE),
-}
+# Each field of an interval, and the size of the unit above it.
+_INTERVAL_FIELDS = {"year": None, "month": 12, "day": None, "hour": DAY, "minute": HOUR, "second": MINUTE}
 
 
 def _show_extract(name: str, args: Sequence[str]) -> str:
@@ -267,15 +260,18 @@ def extract(call: Invocation) -> Expression:
 
 
 def _interval_field(call: Invocation, field: str) -> Expression:
-    part, wraps_at = _INTERVAL_FIELDS[field]
+    wraps_at = _INTERVAL_FIELDS[field]
     type = _SECONDS if field == "second" else INT if wraps_at is None else t.TINYINT
 
     def kernel(intervals: Vector) -> Vector:
         in_parts = intervals.type == t.CALENDAR_INTERVAL
-        values = exact.integers(struct_field(intervals, part) if in_parts else intervals)
+        values = exact.integers(
+            struct_field(intervals, 0 if field in MONTHS_IN else 2) if in_parts else intervals
+        )
         values = values if wraps_at is None else exact.remainder(values, wraps_at)
-        if field != "second" and not (in_parts and field == "day"):
-            values = exact.quotient(values, UNIT_SIZES[field])
+        values = values if field == "second" else exact.quotient(values, UNIT_SIZES[field])
+        if in_parts and field == "day":
+            values = values + struct_field(intervals, 1).values
         return Vector(type, values.astype(type.dtype))
 
     return call.kernel(kernel, call.args, type, nulls=Nulls.IGNORES, name=f"interval_{field}")

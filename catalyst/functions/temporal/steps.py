@@ -14,13 +14,12 @@ from catalyst.expressions.casts import cast
 from catalyst.expressions.coercion import coerce, exactly, implicit
 from catalyst.expressions.function import Invocation, function, scalar, shown_as
 from catalyst.expressions.temporal import calendar, exact
-from catalyst.expressions.temporal.calendar import MICROS_IN, MONTHS_IN, SECOND, SECONDS_PER_DAY
+from catalyst.expressions.temporal.calendar import DAY, MICROS_IN, MONTHS_IN, SECOND, SECONDS_PER_DAY
 from catalyst.expressions.temporal.errors import DatetimeOverflow, IllegalDayOfWeek
 from catalyst.expressions.temporal.selectors import for_each_value
 from catalyst.expressions.temporal.shifting import (
     micros_between,
     shift,
-    shift_by_duration,
     whole_months_between,
 )
 from catalyst.expressions.temporal.zones import WallClock, Zone, zone_for, zone_named
@@ -176,9 +175,11 @@ def timestampadd(call: Invocation) -> Expression:
         if unit in MONTHS_IN:
             months = exact.fitted(exact.total((counts.narrow, MONTHS_IN[unit])), INT, _too_far)
             moved = shift(instants.values, zone, exact.integers(months))
+        elif unit in ("week", "day"):
+            days = exact.fitted(exact.total((counts.narrow, MICROS_IN[unit] // DAY)), INT, _too_far)
+            moved = shift(instants.values, zone, days=exact.integers(days))
         else:
-            micros = exact.fitted(exact.total((counts.narrow, MICROS_IN[unit])), BIGINT, _too_far)
-            moved = shift_by_duration(instants.values, zone, micros.values)
+            moved = exact.total((instants.values, 1), (counts.narrow, MICROS_IN[unit]))
         return exact.fitted(moved, instants.type, DatetimeOverflow)
 
     return call.kernel(kernel, args, args[1].type, fallible=True, name=f"add_{unit}s_to_timestamp")

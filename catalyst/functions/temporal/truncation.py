@@ -127,8 +127,9 @@ def _duration_buckets(zone: Zone, size: int, origin: int, instants: Vector) -> V
 
 
 def _latest_start(instants: Vector, guesses: Array, start_of: Callable[[Array], Array]) -> Vector:
-    """Buckets differ in length, so the right one may be the neighbour of the one guessed."""
-    starts = start_of(guesses - 1)
-    for later in (start_of(guesses), start_of(guesses + 1)):
-        starts = np.where(later <= instants.values, later, starts)
+    """Buckets differ in length, so the right one may be a neighbour of the one guessed."""
+    while (too_late := (starts := start_of(guesses)) > instants.values).any():
+        guesses = guesses - too_late
+    while (too_early := (later := start_of(guesses + 1)) <= instants.values).any():
+        guesses, starts = guesses + too_early, np.where(too_early, later, starts)
     return exact.fitted(starts, instants.type, DatetimeOverflow)
