@@ -89,6 +89,11 @@ class InvalidParameterValue(ExecutionError):
     template = "Invalid argument for `{function}`: {problem}."
 
 
+class FailedFunctionCall(AnalysisError):
+    condition, sqlstate = "FAILED_FUNCTION_CALL", "38000"
+    template = "Cannot call {name}: {problem}."
+
+
 class InvalidSetting(AnalysisError):
     condition, sqlstate = "INVALID_CONF_VALUE", "22022"
     template = "Cannot set {key} to '{value}': {problem}."
@@ -126,6 +131,11 @@ class InvalidIndexOfZero(DataError):
 
 class ConversionInvalidInput(DataError):
     condition, sqlstate = "CONVERSION_INVALID_INPUT", "22018"
+
+
+class VectorDimensionMismatch(DataError):
+    condition, sqlstate = "VECTOR_DIMENSION_MISMATCH", "22000"
+    template = "`{function}` takes vectors of one length, but got {left} and {right} elements."
 
 
 class TooManyRows(ExecutionError):

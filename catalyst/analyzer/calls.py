@@ -97,6 +97,7 @@ def bind_call(node: u.FunctionCall, function: Function, clause: Clause) -> Expre
         tuple([resolve_sort_order(key, clause) for key in node.within_group]),
         bool(node.ignore_nulls),
         parse_schema,
+        respect_nulls=node.ignore_nulls is False,
     )
     if not any(isinstance(arg, PendingLambda) for arg in args):
         if layout := temporal_layout(call):

@@ -78,11 +78,6 @@ class NotATableFunction(AnalysisError):
     template = "{name} gives a value, not a table, so it cannot be called in FROM."
 
 
-class FailedFunctionCall(AnalysisError):
-    condition, sqlstate = "FAILED_FUNCTION_CALL", "38000"
-    template = "Cannot call {name}: {problem}."
-
-
 class UnexpectedInputType(AnalysisError):
     condition, sqlstate = "UNEXPECTED_INPUT_TYPE", "42K09"
     template = "Argument {position} of {name} must be {wanted}, not {type}."
@@ -91,10 +86,6 @@ class UnexpectedInputType(AnalysisError):
 class UnsupportedCallSyntax(AnalysisError):
     condition, sqlstate = "INVALID_SQL_SYNTAX", "42000"
     template = "{name} does not take {clause}."
-
-
-class InvalidWithinGroup(AnalysisError):
-    condition, sqlstate = "INVALID_WITHIN_GROUP_EXPRESSION", "42K0K"
 
 
 class InvalidLambda(AnalysisError):

@@ -9,7 +9,7 @@ from catalyst.analyzer.context import Context, resolves_plan
 from catalyst.analyzer.items import generated_columns
 from catalyst.analyzer.scope import Resolved, Scope
 from catalyst.catalog.definitions import SqlFunction, quoted
-from catalyst.errors import NonFoldableArgument, WrongNumArgs
+from catalyst.errors import FailedFunctionCall, NonFoldableArgument, WrongNumArgs
 from catalyst.expressions.base import Attribute
 from catalyst.expressions.coercion import coerce, implicit
 from catalyst.logical import unresolved as u
@@ -53,7 +53,7 @@ def _range(node: u.TableFunction, clause: Clause) -> Range:
             raise errors.UnexpectedInputType(position=position, name="`range`", wanted="BIGINT", type="NULL")
     start, end, step = (0, values[0], 1) if len(values) == 1 else (*values, 1)[:3]
     if step == 0:
-        raise errors.FailedFunctionCall(name="`range`", problem="its step is 0")
+        raise FailedFunctionCall(name="`range`", problem="its step is 0")
     return Range(start, end, step, (Attribute.fresh("id", BIGINT),))
 
 

@@ -55,7 +55,7 @@ def over_window(bound: Expression, node: u.FunctionCall, spec: u.WindowSpec, cla
     if spec.frame is not None:
         frame, order = _resolve_frame(spec.frame, order, clause)
     is_whole = (frame.start, frame.end) == (_FIRST, _LAST)
-    if name in _UNFRAMED_AGGREGATES and (order or not is_whole):
+    if (name in _UNFRAMED_AGGREGATES or (node.within_group and name != "mode")) and (order or not is_whole):
         raise errors.OrderedSetOverFrame(name=quoted(name))
 
     def windowed(part: Expression) -> Expression | None:

@@ -85,6 +85,8 @@ class Invocation:
     ignore_nulls: bool = False
     parse_schema: Callable[[str], DataType] | None = None
     """Reads `a INT, b STRING` or `ARRAY<INT>`. The analyzer lends it, since functions cannot import the parser."""
+    respect_nulls: bool = False
+    """Whether RESPECT NULLS was written out."""
 
     @property
     def types(self) -> list[DataType]:
@@ -125,6 +127,15 @@ class Invocation:
         if not self.args[position].foldable:
             raise NonFoldableArgument(function=self.name, position=position + 1, at=self.origin)
         return self.arg(position, parameter).constant_value()
+
+    def required_constant(self, position: int, parameter: Parameter, default: Any = None) -> Any:
+        """Like `constant`, for the functions to which a varying or NULL argument is a type mismatch."""
+        if position < len(self.args) and not self.args[position].foldable:
+            raise self.mismatch(f"argument {position + 1} must be a constant", "NON_FOLDABLE_INPUT")
+        value = self.constant(position, parameter, default)
+        if value is None:
+            raise self.mismatch(f"argument {position + 1} must not be NULL", "UNEXPECTED_NULL")
+        return value
 
     def unified(self, args: Sequence[Expression] | None = None, strings: bool = True) -> list[Expression]:
         return unify(self.args if args is None else args, self.settings, f"`{self.name}`", strings)

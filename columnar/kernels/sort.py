@@ -23,7 +23,7 @@ def sort_order(
         if isinstance(key, Constant) or length < 2:
             continue
         rises = ascending is None or ascending[position]
-        codes = _ordered_codes(key, rises, rises if nulls_first is None else nulls_first[position])
+        codes = ordered_codes(key, rises, rises if nulls_first is None else nulls_first[position])
         if packed is not None and packed.size * codes.size > PACKED_LIMIT:
             packed = _ranked(packed.values)
             if packed.size == length:  # no ties are left to break
@@ -35,13 +35,13 @@ def sort_order(
 
 def top_candidates(key: Vector, ascending: bool, nulls_first: bool, count: int) -> Array:
     """The rows, in their own order, that can be among the first `count` when `key` is the leading sort key."""
-    values = _ordered_codes(key, ascending, nulls_first).values
+    values = ordered_codes(key, ascending, nulls_first).values
     return (values <= np.partition(values, count - 1)[count - 1]).nonzero()[0]
 
 
 def ranks(key: Vector) -> Array:
     """For each row, how many distinct values are below its own, as int64. NULL is below all."""
-    return _ranked(_ordered_codes(key, True, True).values).values if len(key) else np.zeros(0, np.int64)
+    return _ranked(ordered_codes(key, True, True).values).values if len(key) else np.zeros(0, np.int64)
 
 
 def ordered_integers(key: Vector) -> Vector:
@@ -59,13 +59,13 @@ def ordered_integers(key: Vector) -> Vector:
     return Vector(BIGINT, places.take(ids), key.valid, (0, max(len(places) - 1, 0)))
 
 
-def _ordered_codes(key: Vector, ascending: bool, nulls_first: bool) -> Codes:
+def ordered_codes(key: Vector, ascending: bool, nulls_first: bool) -> Codes:
     integers = ordered_integers(key)
     if not ascending:
         low, high = integers.bounds
         integers = Vector(BIGINT, ~integers.narrow, integers.valid, (~high, ~low))
     codes = integer_codes(integers, nulls_first)
-    return codes or _ordered_codes(
+    return codes or ordered_codes(
         Vector(BIGINT, _ranked(integers.narrow).values, integers.valid), True, nulls_first
     )
 

@@ -214,9 +214,9 @@ class _Reader:
         else:
             self.result.groups += 1
             opening = f"(?P<g{self.result.groups}>"
-            if match := self._accept(r"\?<([A-Za-z][A-Za-z0-9]*)>"):
-                if self.result.names.setdefault(match[1], self.result.groups) != self.result.groups:
-                    raise ValueError(f"two groups are named {match[1]}")
+            match = self._accept(r"\?<([A-Za-z][A-Za-z0-9]*)>")
+            if match and self.result.names.setdefault(match[1], self.result.groups) != self.result.groups:
+                raise ValueError(f"two groups are named {match[1]}")
         body = self.alternatives(depth)
         if not self._accept(r"\)"):
             raise ValueError("a group is not closed")

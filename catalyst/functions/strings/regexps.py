@@ -21,7 +21,7 @@ from columnar.types import BOOLEAN, INT, STRING, ArrayType, DataType
 
 class InvalidReplacement(ExecutionError):
     condition, sqlstate = "INVALID_REGEXP_REPLACE", "22023"
-    template = "In the replacement '{replacement}', `$` must name a group of the pattern and `\\` must escape something."
+    template = "In the replacement '{replacement}', `$` must name a group and `\\` must escape something."
 
 
 def _bind(

@@ -1,0 +1,52 @@
+"""Rows in a window's order, as the kernel of a `WindowOnlyCall` sees them."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from columnar.layout import Array, Mask
+from columnar.lazy import lazy
+
+
+class Ranges(NamedTuple):
+    """For each row, the rows from `starts` up to `ends`. Neither ever falls from one row to the next."""
+
+    starts: Array
+    ends: Array
+
+    @staticmethod
+    def of_runs(begins: Mask) -> Ranges:
+        """The run that each row is in, given the rows at which one begins."""
+        edges = np.append(begins.nonzero()[0], len(begins))
+        sizes = np.diff(edges)
+        return Ranges(edges[:-1].repeat(sizes), edges[1:].repeat(sizes))
+
+    @property
+    def sizes(self) -> Array:
+        return self.ends - self.starts
+
+    def among(self, kept: Mask) -> Ranges:
+        """The same ranges, once only the `kept` rows are left."""
+        before = np.append(0, np.cumsum(kept))
+        return Ranges(before.take(self.starts), before.take(self.ends))
+
+
+class Partitions:
+    """One or more whole partitions, end to end. Peers are rows that tie in the window's order.
+
+    A kernel is called as `kernel(partitions, *args)`, or `kernel(frames, *args)` if it `uses_frame`.
+    """
+
+    def __init__(self, begins: Mask, begins_peers: Mask) -> None:
+        self.begins, self.begins_peers = begins, begins_peers
+        self.rows = np.arange(len(begins))
+
+    @lazy
+    def whole(self) -> Ranges:
+        return Ranges.of_runs(self.begins)
+
+    @lazy
+    def peers(self) -> Ranges:
+        return Ranges.of_runs(self.begins_peers)
