@@ -37,6 +37,8 @@ class Block:
         """The ids of the columns that are, or are computed from, an aggregate."""
         self.windowed: set[int] = set()
         """The same for window calls."""
+        self.generated: set[int] = set()
+        """The same for generators."""
         self._windows: dict[WindowCall, Attribute] = {}
 
     def aggregate(self, call: AggregateCall) -> Attribute:
@@ -51,9 +53,13 @@ class Block:
             self.windowed.add(self._windows[call].id)
         return self._windows[call]
 
+    def generator(self, call: GeneratorCall, columns: tuple[Attribute, ...]) -> None:
+        self.generators.append((call, columns))
+        self.generated.update(column.id for column in columns)
+
     def define(self, alias: Alias) -> Attribute:
         self.pending[alias.id] = alias
-        for marked in (self.aggregated, self.windowed):
+        for marked in (self.aggregated, self.windowed, self.generated):
             if marked and not marked.isdisjoint(alias.references):
                 marked.add(alias.id)
         return alias.attribute

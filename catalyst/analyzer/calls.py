@@ -51,7 +51,7 @@ def resolve_call(node: u.FunctionCall, clause: Clause) -> Expression:
         sub = "NESTED_IN_EXPRESSIONS" if inside_select else "OUTSIDE_SELECT"
         raise errors.UnsupportedGenerator(sub=sub, problem=problem)
     if node.window is not None:
-        windows.check_place(node, function, clause)
+        windows.check_place(clause)
         return windows.over_window(bind_call(node, function, clause), node, node.window, clause)
     if function.kind is Kind.WINDOW:
         raise errors.WindowWithoutOver(name=quoted(function.name))
@@ -121,15 +121,15 @@ def _written_arguments(node: u.FunctionCall, function: Function, clause: Clause)
             raise errors.QualifiedStarInCount(name=quoted(*star.qualifier))
     if not any(isinstance(arg, u.NamedArgument) for arg in args):
         return args
-    # A parameter is declared as `name`, or as `name=default` if it may be skipped.
-    declared = [parameter.partition("=") for parameter in function.parameters]
-    placed = by_position(function.name, args, [name for name, _, _ in declared])
-    placed += [None] * (function.arity[0] - len(placed))
+    placed = by_position(function.name, args, function.parameters)
+    required = function.arity[0]
+    placed += [None] * (required - len(placed))
     filled = []
-    for arg, (name, _, default) in zip(placed, declared):
-        if arg is None and not default:
-            raise errors.MissingArgument(name=quoted(function.name), parameter=name)
-        filled.append(parse_expression(default) if arg is None else arg)
+    for position, arg in enumerate(placed):
+        if arg is None and not 0 <= position - required < len(function.defaults):
+            raise errors.MissingArgument(name=quoted(function.name), parameter=function.parameters[position])
+        filled.append(parse_expression(function.defaults[position - required]) if arg is None else arg)
+    clause.rewritten[id(node)] = node.replace(args=tuple(filled))
     return tuple(filled)
 
 
@@ -155,7 +155,7 @@ def _check_clauses(node: u.FunctionCall, function: Function | SqlFunction) -> No
 def _filter(node: Expression, clause: Clause) -> Expression:
     # The FILTER of a window call may read the aggregates of its query, like its arguments.
     inner = clause.but(place=Place.FILTER) if clause.place is Place.AGGREGATE else clause
-    condition = inner.as_boolean(inner.resolve(node))
+    condition = inner.resolve(node)
     if condition.type != BOOLEAN:
         raise errors.InvalidAggregateFilter(sub="NOT_BOOLEAN")
     if not condition.deterministic:
@@ -196,6 +196,8 @@ def _owner(call: Expression, clause: Clause) -> Clause:
         raise errors.UnsupportedSubquery(
             sub="AGGREGATE_FUNCTION_MIXED_OUTER_LOCAL_REFERENCES", problem=problem
         )
+    if outer.clause.place is not Place.HAVING and clause.place is Place.WHERE:
+        raise errors.InvalidWhere
     if outer.clause.place is not Place.HAVING or clause.place is Place.SELECT:
         problem = (
             "an aggregate of the enclosing query may stand only in a condition under that query's HAVING"

@@ -64,6 +64,9 @@ class Clause:
     layouts: dict[int, str] = field(default_factory=dict)
     """The same for a call whose text depends on its arguments' types, with `{0}` for the first argument."""
 
+    rewritten: dict[int, Expression] = field(default_factory=dict)
+    """Likewise: the node that it was resolved as, such as a call with its named arguments in order."""
+
     @property
     def settings(self) -> Settings:
         return self.context.settings
@@ -88,17 +91,14 @@ class Clause:
             raise
 
     def condition(self, node: Expression) -> Expression:
-        condition = self.as_boolean(self.resolve(node))
+        condition = self.resolve(node)
+        if self.place is Place.HAVING and (condition.type == VOID or isinstance(condition.type, StringType)):
+            return coerce(condition, BOOLEAN, self.settings)
         if condition.type != BOOLEAN:
             problem = f"it must be BOOLEAN, not {condition.type.sql}"
             subject = f"the condition of {self.place.value}"
             raise DataTypeMismatch(sub="FILTER_NOT_BOOLEAN", subject=subject, problem=problem, at=node.origin)
         return condition
-
-    def as_boolean(self, condition: Expression) -> Expression:
-        type = condition.type
-        casts = type == VOID or (isinstance(type, StringType) and self.settings.ansi)
-        return coerce(condition, BOOLEAN, self.settings) if casts else condition
 
     def bind(self, name: str, *args: Expression, at: Origin | None = None) -> Expression:
         return bind(name, args, self.context.settings, at)

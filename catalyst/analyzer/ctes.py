@@ -21,6 +21,7 @@ from catalyst.logical.operators import (
     PreviousRound,
     Recursion,
     SetDifference,
+    Sort,
 )
 from catalyst.logical.plan import LogicalPlan
 from catalyst.settings import Setting, positive
@@ -93,7 +94,7 @@ def _recursive(query: u.NamedQuery, context: Context) -> LogicalPlan:
     check_widths([anchor.scope.attributes, step.scope.attributes], "UNION")
     types = [column.type for column in anchor.plan.output]
     for type, column in zip(types, step.scope.attributes):
-        if common_type([type, column.type], context.settings) is None:
+        if common_type([type, column.type], context.settings) != type:
             raise errors.CannotMergeTypes(left=type.sql, right=column.type.sql)
     output = tuple([column.renewed() for column in anchor.plan.output])
     left, right = (as_types(part, types, context.settings) for part in (anchor, step))
@@ -108,7 +109,11 @@ def _check_references(step: LogicalPlan, key: int) -> None:
             raise errors.MisplacedRecursiveReference(sub="PLACE", place=place)
 
     for node in step.walk():
+        for subquery in node.subqueries:
+            _check_references(subquery.plan, key)
         match node:
+            case Sort(child=child):
+                refuse(child, "under ORDER BY")
             case Join(left, right, kind) if kind is not JoinKind.INNER:
                 if kind in (JoinKind.RIGHT, JoinKind.FULL):
                     refuse(left, "on the optional side of an outer join")

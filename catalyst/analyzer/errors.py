@@ -217,11 +217,6 @@ class CannotInferGrouping(AnalysisError):
     template = "GROUP BY ALL finds no item without an aggregate. List the keys."
 
 
-class UnorderableGroupKey(AnalysisError):
-    condition, sqlstate = "GROUP_EXPRESSION_TYPE_IS_NOT_ORDERABLE", "42822"
-    template = "Cannot group by a value of type {type}."
-
-
 class NestedAggregate(AnalysisError):
     condition, sqlstate = "NESTED_AGGREGATE_FUNCTION", "42607"
     template = "An aggregate cannot be the argument of another. Compute the inner one in a subquery."
@@ -282,7 +277,7 @@ class NotAWindowFunction(AnalysisError):
 
 class DistinctOverWindow(AnalysisError):
     condition, sqlstate = "DISTINCT_WINDOW_FUNCTION_UNSUPPORTED", "0A000"
-    template = "DISTINCT cannot be used with this window frame."
+    template = "An aggregate with OVER cannot take DISTINCT."
 
 
 class WindowNotOrdered(AnalysisError):
@@ -293,6 +288,11 @@ class WindowNotOrdered(AnalysisError):
 class WindowFrameMismatch(AnalysisError):
     condition, sqlstate = "WINDOW_FUNCTION_AND_FRAME_MISMATCH", "42K0E"
     template = "{name} has a frame of its own, and takes no other."
+
+
+class UnorderablePartition(AnalysisError):
+    condition, sqlstate = "EXPRESSION_TYPE_IS_NOT_ORDERABLE", "42822"
+    template = "Cannot partition a window by a value of type {type}."
 
 
 class OrderedSetOverFrame(AnalysisError):

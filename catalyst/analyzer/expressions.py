@@ -39,8 +39,8 @@ def resolve_column(node: u.ColumnName, clause: Clause) -> Expression:
         if len(parts) > 1:
             clause.shown[id(node)] = ".".join((match.name, *match.fields))
     elif len(parts) == 1 and (function := _BARE_FUNCTIONS.get(parts[0].lower())):
-        clause.shown[id(node)] = f"{function}()"
-        return clause.resolve(u.operator(function, origin=node.origin))
+        call = clause.rewritten[id(node)] = u.operator(function, origin=node.origin)
+        return clause.resolve(call)
     elif match := _lateral_alias(node, clause) or _from_outside(node, clause):
         pass
     elif (replacement := context.statement.offer(node)) is not None:
@@ -147,7 +147,8 @@ def resolve_parameter(node: u.Parameter, clause: Clause) -> Expression:
 
 @resolves(u.Identifier)
 def resolve_identifier(node: u.Identifier, clause: Clause) -> Expression:
-    return clause.resolve(spelled_out(node, clause.context))
+    spelled = clause.rewritten[id(node)] = spelled_out(node, clause.context)
+    return clause.resolve(spelled)
 
 
 def spelled_out(node: u.Identifier, context: Context) -> Expression:

@@ -134,8 +134,7 @@ class KeyResolver:
         block = self._block
         if not key.references.isdisjoint(block.aggregated):
             raise errors.GroupByAggregate
-        generated = {column.id for _, columns in block.generators for column in columns}
-        if not key.references.isdisjoint(block.windowed | generated):
+        if not key.references.isdisjoint(block.windowed | block.generated):
             raise errors.MisplacedExpression(what="A window function or generator", clause="GROUP BY")
         values = {id: block.pending[id].child for id in key.references if id in block.pending}
         key = substitute_columns(key, values)

@@ -9,7 +9,7 @@ Grouping sets copy each row once for each set, with NULL for the keys that the s
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Container, Hashable
 
 from catalyst.analyzer import errors
 from catalyst.analyzer.block import Block, GroupingCall
@@ -47,8 +47,10 @@ class Grouping:
         self.read = frozenset().union(*[key.references for key in keys.expressions])
         """The ids of the input columns that the keys read."""
 
-    def is_key(self, column: Attribute) -> bool:
-        return column.id in self._of_column
+    @property
+    def key_ids(self) -> Container[int]:
+        """The ids of the input columns that are keys themselves."""
+        return self._of_column
 
     def restate(self, expression: Expression) -> Expression:
         """With each key replaced by its column. Any other input column is an error."""
@@ -88,6 +90,13 @@ class Grouping:
         self, sets: list[frozenset[int]], aggregates: tuple[Alias, ...], block: Block
     ) -> LogicalPlan:
         keys, child = self._keys.expressions, self._child
+        if not keys and len(sets) == 1:  # the grand total has a row even without input
+            total = Aggregate((), aggregates, child)
+            zeros = [
+                Alias.to(to, self._value_of(call, Literal(0, BIGINT), [0]))
+                for call, to in block.grouping_calls.items()
+            ]
+            return Project((*total.output, *zeros), total)
         if len(keys) > 63:
             raise errors.TooManyGroupingKeys(subject="The number of keys in grouping sets", limit=63)
         # Each copy of a row must have the same key, and a subquery must stand only once in a plan.
@@ -121,7 +130,7 @@ class Grouping:
         ]
         return Project((*plan.output, *calls), plan) if calls else plan
 
-    def _value_of(self, call: GroupingCall, mask: Attribute, masks: list[int]) -> Expression:
+    def _value_of(self, call: GroupingCall, mask: Expression, masks: list[int]) -> Expression:
         keys = [_form(key) for key in self._keys.expressions]
         args = [_form(arg) for arg in call.args]
         if call.name == "grouping_id":

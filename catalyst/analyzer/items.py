@@ -12,7 +12,6 @@ from catalyst.analyzer.expressions import spelled_out
 from catalyst.analyzer.naming import column_name
 from catalyst.analyzer.scope import Column, Match, same_name
 from catalyst.catalog.definitions import Name, quoted
-from catalyst.errors import Unsupported
 from catalyst.expressions.aggregates import GeneratorCall
 from catalyst.expressions.base import Alias, Attribute, Expression
 from catalyst.logical import unresolved as u
@@ -33,7 +32,6 @@ class EarlierAliases:
 
     def __init__(self) -> None:
         self._by_name: dict[str, list[Attribute]] = {}
-        self.used: set[int] = set()
 
     def add(self, attribute: Attribute) -> None:
         self._by_name.setdefault(attribute.name.lower(), []).append(attribute)
@@ -42,10 +40,7 @@ class EarlierAliases:
         found = [a for a in self._by_name.get(parts[0].lower(), ()) if same_name(a.name, parts[0], exact)]
         if len(found) > 1:
             raise errors.AmbiguousLateralAlias(name=quoted(parts[0]))
-        if not found:
-            return None
-        self.used.add(found[0].id)
-        return Match(Column(found[0]), parts[0], parts[1:])
+        return Match(Column(found[0]), parts[0], parts[1:]) if found else None
 
 
 def resolve_items(nodes: Sequence[Expression], clause: Clause) -> list[Item]:
@@ -58,6 +53,7 @@ def resolve_items(nodes: Sequence[Expression], clause: Clause) -> list[Item]:
             for named, qualifier in stars.expand(node, clause):
                 if isinstance(named, Alias):
                     items.append(Item(Column(block.define(named)), named.child))
+                    aliases.add(named.attribute)
                 else:
                     items.append(Item(Column(named, qualifier), named))
             continue
@@ -65,12 +61,11 @@ def resolve_items(nodes: Sequence[Expression], clause: Clause) -> list[Item]:
         if isinstance(node, u.Identifier):
             node = spelled_out(node, clause.context)
         if generator := resolve_generator(node, clause):
-            if not generator.references.isdisjoint(aliases.used):
-                feature = "An alias of the same select list inside a generator"
-                raise Unsupported(sub="LATERAL_COLUMN_ALIAS_IN_GENERATOR", feature=feature)
             columns = generated_columns(generator, names)
-            block.generators.append((generator, columns))
+            block.generator(generator, columns)
             items += [Item(Column(column), column, node) for column in columns]
+            for column in columns if names else ():
+                aliases.add(column)
             continue
         if len(names) > 1:
             raise errors.MultipleAliases(at=node.origin)

@@ -15,7 +15,7 @@ from catalyst.expressions.base import TRUE, Alias, Expression
 from catalyst.expressions.predicates import all_of
 from catalyst.logical import unresolved as u
 from catalyst.logical.operators import ONE_ROW_RELATION, Generate, Join, JoinKind, Project, where
-from catalyst.logical.plan import LogicalPlan
+from catalyst.logical.plan import LogicalPlan, ScalarSubquery, Subquery
 from columnar.types import BOOLEAN
 
 
@@ -32,19 +32,38 @@ def resolve_join(node: u.UnresolvedJoin, context: Context) -> Resolved:
         return _join_using(left, right, node.kind, names or (), clause)
     condition: Expression = TRUE
     if node.condition is not None:
-        condition = clause.as_boolean(clause.resolve(node.condition))
+        condition = clause.resolve(node.condition)
         if condition.type != BOOLEAN:
             raise errors.JoinConditionNotBoolean(type=condition.type.sql, at=node.condition.origin)
         if not condition.deterministic:
             raise errors.NondeterministicHere(clause="A join", at=node.condition.origin)
-    plan = _join(left.plan, right.plan, node.kind, all_of([condition]))
+    kind = node.kind
+    if node.lateral and node.condition is None and _is_generator(right.plan):
+        kind = JoinKind.INNER  # without ON, Spark keeps no row for which the function makes none
+    plan = _join(left.plan, right.plan, kind, all_of([condition]))
     return Resolved(plan, clause.input if node.kind.shows_right else left.scope)
 
 
+def _is_generator(plan: LogicalPlan) -> bool:
+    return isinstance(plan, Generate) and plan.child is ONE_ROW_RELATION
+
+
 def _join(left: LogicalPlan, right: LogicalPlan, kind: JoinKind, condition: Expression) -> LogicalPlan:
-    if kind is JoinKind.INNER and isinstance(right, Generate) and right.child is ONE_ROW_RELATION:
+    if any(_reads_both(subquery, left, right) for subquery in condition.find_all(Subquery)):
+        problem = "in the condition of a join, it reads both sides"
+        raise errors.UnsupportedSubquery(
+            sub="UNSUPPORTED_CORRELATED_EXPRESSION_IN_JOIN_CONDITION", problem=problem
+        )
+    if kind is JoinKind.INNER and _is_generator(right):
         return where([condition], right.replace(child=left))
     return Join(left, right, kind, condition)
+
+
+def _reads_both(subquery: Subquery, left: LogicalPlan, right: LogicalPlan) -> bool:
+    read = subquery.plan.outer_references
+    return not (
+        isinstance(subquery, ScalarSubquery) or read.isdisjoint(left.ids) or read.isdisjoint(right.ids)
+    )
 
 
 def _common_names(left: Scope, right: Scope, context: Context) -> list[str]:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from decimal import Decimal
 
 from catalyst.analyzer.clause import Clause
-from catalyst.expressions.aggregates import Edge, Frame, FrameBound
+from catalyst.expressions.aggregates import Frame
 from catalyst.expressions.base import Attribute, Expression, Literal, SortOrder
 from catalyst.expressions.casts import to_text
+from catalyst.expressions.coercion import plain
 from catalyst.expressions.function import Function, plain_display
 from catalyst.functions import BUILTINS
 from catalyst.logical import unresolved as u
@@ -17,19 +19,18 @@ from columnar import types as t
 
 
 def column_name(node: Expression, clause: Clause) -> str:
-    """The name of a select item that `clause` has resolved."""
+    """The name of a select item that `clause` has resolved. A column keeps its name through one cast."""
     inner = node.child if isinstance(node, u.UnresolvedCast) else node
-    if isinstance(inner, u.ColumnName):
-        shown = clause.shown.get(id(inner), "")
-        is_function = shown.endswith("()")
-        is_field_of_cast = inner is not node and "." in shown and not shown.endswith(")")
-        if not is_function and not is_field_of_cast:
+    if isinstance(inner, u.ColumnName) and id(inner) not in clause.rewritten:
+        is_field = len(inner.parts) > 1 and "." in clause.shown.get(id(inner), "").rpartition(")")[2]
+        if inner is node or not is_field:
             return inner.parts[-1]
     return text(node, clause)
 
 
 def text(node: Expression, clause: Clause) -> str:
     shown = clause.shown.get(id(node))
+    node = clause.rewritten.get(id(node), node)
     match node:
         case u.Extract(child, key):
             return text(child, clause) + (shown or f"[{text(key, clause)}]")
@@ -45,7 +46,7 @@ def text(node: Expression, clause: Clause) -> str:
         case u.FunctionCall():
             return _call(node, clause)
         case u.UnresolvedCast(child, target, is_try):
-            return f"{'TRY_' * is_try}CAST({text(child, clause)} AS {target.sql})"
+            return f"{'TRY_' * is_try}CAST({text(child, clause)} AS {plain(target).sql})"
         case u.Case():
             return _case(node, clause)
         case u.As(child, names):
@@ -70,6 +71,8 @@ def literal_text(literal: Literal, settings: Settings) -> str:
     match type:
         case t.StringType() | t.IntegralType():
             return str(value)
+        case t.DecimalType(_, scale):
+            return str(Decimal(f"{value}E-{scale}"))
         case t.BinaryType():
             return f"X'{value.hex().upper()}'"
     shown = to_text(literal.single, settings.zone).to_list()[0]
@@ -136,15 +139,11 @@ def _window(call: u.FunctionCall, spec: u.WindowSpec, clause: Clause) -> str:
 
 
 def _frame(frame: Frame, clause: Clause) -> str:
-    return f"{'ROWS' if frame.by_rows else 'RANGE'} BETWEEN {_bound(frame.start, clause)} AND {_bound(frame.end, clause)}"
-
-
-def _bound(bound: FrameBound, clause: Clause) -> str:
-    if bound.offset is None:
-        return bound.edge.value
-    offset = text(bound.offset, clause)
-    # Spark holds PRECEDING as a negated offset, and shows the word only where that stays a plain negation.
-    return f"{offset} {bound.edge.value}" if bound.edge is Edge.FOLLOWING else f"{offset} PRECEDING"
+    start, end = (
+        bound.edge.value if bound.offset is None else f"{text(bound.offset, clause)} {bound.edge.value}"
+        for bound in (frame.start, frame.end)
+    )
+    return f"{'ROWS' if frame.by_rows else 'RANGE'} BETWEEN {start} AND {end}"
 
 
 _RANKING = frozenset(("row_number", "rank", "dense_rank", "percent_rank", "ntile"))

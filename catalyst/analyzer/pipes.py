@@ -10,12 +10,10 @@ from catalyst.analyzer.expressions import unresolved_column
 from catalyst.analyzer.group_keys import Keys, is_all, ordinal
 from catalyst.analyzer.items import resolve_items
 from catalyst.analyzer.scope import Column, Resolved, Scope
-from catalyst.analyzer.select import QueryBlock, filtered
-from catalyst.analyzer.set_operations import check_comparable
+from catalyst.analyzer.select import QueryBlock, filtered, select_from
 from catalyst.errors import Unsupported
 from catalyst.expressions.base import Attribute, Expression
 from catalyst.logical import unresolved as u
-from catalyst.logical.operators import distinct
 
 
 @resolves_plan(u.Pipe)
@@ -36,15 +34,10 @@ def resolve_pipe(node: u.Pipe, context: Context) -> Resolved:
 
 
 def _select(node: u.Pipe, source: Resolved, context: Context) -> Resolved:
-    query = QueryBlock(source, context, dict(node.windows))
-    query.select(node.items)
-    if query.block.aggregates:
-        query.group(Keys([]))
-    result = query.finish()
-    if node.distinct:
-        check_comparable(result.scope.attributes, "DISTINCT")
-        return Resolved(distinct(result.plan), result.scope)
-    return result
+    select = u.Select(
+        node.items, node.child, group_by=node.group_by, windows=node.windows, distinct=node.distinct
+    )
+    return select_from(source, select, context)
 
 
 def _extend(items: tuple[Expression, ...], node: u.Pipe, source: Resolved, context: Context) -> Resolved:
@@ -79,12 +72,8 @@ def _drop(item: Expression, source: Resolved, context: Context) -> Resolved:
 def _aggregate(node: u.Pipe, source: Resolved, context: Context) -> Resolved:
     """The keys come first in the result. A position among them is one of the input's columns."""
     written = node.group_by.items if node.group_by else ()
-    if (
-        (node.group_by and node.group_by.legacy)
-        or any(isinstance(key, u.GroupingSets) for key in written)
-        or (is_all(written) and not source.scope.find(("all",), context.exact))
-    ):
-        feature = "GROUP BY ALL, CUBE, ROLLUP or GROUPING SETS in |> AGGREGATE"
+    if is_all(written) and not source.scope.find(("all",), context.exact):
+        feature = "GROUP BY ALL in |> AGGREGATE"
         raise Unsupported(sub="PIPE_OPERATOR_AGGREGATE_UNSUPPORTED_CASE", feature=feature)
     query = QueryBlock(source, context, {})
     query.clause.place = Place.PIPE_AGGREGATE

@@ -6,7 +6,8 @@ list, DISTINCT, ORDER BY and LIMIT.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
+from typing import TypeVar
 
 from catalyst.analyzer import errors, ordering
 from catalyst.analyzer.block import Block
@@ -24,10 +25,17 @@ from catalyst.logical import unresolved as u
 from catalyst.logical.operators import Sort, distinct, where
 from catalyst.logical.plan import LogicalPlan
 
+T = TypeVar("T")
+
 
 @resolves_plan(u.Select)
-def resolve_select(node: u.Select, context: Context, ending: u.Organized | None = None) -> Resolved:
-    source = context.resolve(node.child)
+def resolve_select(node: u.Select, context: Context) -> Resolved:
+    return select_from(context.resolve(node.child), node, context)
+
+
+def select_from(
+    source: Resolved, node: u.Select, context: Context, ending: u.Organized | None = None
+) -> Resolved:
     if node.where is not None:
         source = filtered(source, node.where, context)
     node, source = with_time_window(node, source, context)
@@ -54,7 +62,7 @@ def resolve_select(node: u.Select, context: Context, ending: u.Organized | None 
 @resolves_plan(u.Organized)
 def resolve_organized(node: u.Organized, context: Context) -> Resolved:
     if isinstance(node.child, u.Select):
-        result = resolve_select(node.child, context, node)
+        result = select_from(context.resolve(node.child.child), node.child, context, node)
     else:
         result = _sorted(context.resolve(node.child), node, context)
     return Resolved(ordering.limited(result.plan, node, context), result.scope)
@@ -68,36 +76,28 @@ def filtered(source: Resolved, condition: Expression, context: Context) -> Resol
 def _sorted(source: Resolved, node: u.Organized, context: Context) -> Resolved:
     if not node.order and not node.distribute:
         return source
-    block = Block()
-    clause = Clause(context, Place.ORDER_BY, (source.scope,), block, windows=dict(node.windows))
+    clause = Clause(context, Place.ORDER_BY, (_Unambiguous(source.scope),), rows=source.scope)
     order = ordering.resolve_order(node, source.scope, clause)
-    _refuse_aggregates(block)
-    plan = block.provide(order, source.plan)
-    return Resolved(Sort(order, plan) if order else plan, source.scope)
+    return Resolved(Sort(order, source.plan), source.scope) if order else source
 
 
-def _refuse_aggregates(block: Block) -> None:
-    if block.grouping_calls:
-        raise errors.GroupingWithoutSets
-    if block.aggregates:
-        raise errors.MisplacedExpression(what="An aggregate", clause="the ORDER BY of a query that has none")
+class _Unambiguous:
+    """The columns of `scope`, or those with these `ids`. A name that means several is left to the next scope."""
 
-
-class _GroupedColumns:
-    """The input columns that a clause after GROUP BY may still name."""
-
-    columns: Sequence[Column] = ()
-
-    def __init__(self, rows: Scope, ids: frozenset[int]) -> None:
-        self._rows = rows
+    def __init__(self, scope: Scope, ids: Container[int] | None = None) -> None:
+        self._scope = scope
         self._ids = ids
+
+    @property
+    def columns(self) -> Sequence[Column]:
+        return [c for c in self._scope.columns if self._ids is None or c.attribute.id in self._ids]
 
     def find(self, parts: Name, exact: bool) -> Match | None:
         try:
-            match = self._rows.find(parts, exact)
+            match = self._scope.find(parts, exact)
         except errors.AmbiguousReference:
             return None
-        return match if match and match.column.attribute.id in self._ids else None
+        return match if match and (self._ids is None or match.column.attribute.id in self._ids) else None
 
 
 class QueryBlock:
@@ -125,21 +125,27 @@ class QueryBlock:
         return self.clause.but(place=place, scopes=scopes, rows=self._source.scope, lateral=None)
 
     def _grouped_input(self) -> Names:
-        rows = self._source.scope
-        return rows if self._grouping is None else _GroupedColumns(rows, self._grouping.read)
+        """The input columns that a clause after GROUP BY may still name."""
+        return _Unambiguous(self._source.scope, self._grouping.read if self._grouping else None)
+
+    def _with_keys(self, resolve: Callable[[Names], T]) -> T:
+        """Let names mean the columns that keys read; if one then stands outside its key, only whole keys."""
+        try:
+            return resolve(self._grouped_input())
+        except errors.MissingAggregation:
+            assert self._grouping is not None
+            return resolve(_Unambiguous(self._source.scope, self._grouping.key_ids))
+
+    def _restate(self, expression: Expression) -> Expression:
+        return self._grouping.restate(expression) if self._grouping else expression
 
     def having(self, node: Expression) -> None:
-        """A name means a grouping key before it means an alias, unless it is only a part of that key."""
-        assert self._grouping is not None
-        keys = self._grouped_input()
-        try:
-            condition = self._later_clause(Place.HAVING, keys, self._output).condition(node)
-            self._having = [self._grouping.restate(condition)]
-        except errors.MissingAggregation:
-            ids = frozenset(c.id for c in self._source.plan.output if self._grouping.is_key(c))
-            whole_keys = _GroupedColumns(self._source.scope, ids)
-            condition = self._later_clause(Place.HAVING, whole_keys, self._output).condition(node)
-            self._having = [self._grouping.restate(condition)]
+        """A name means a grouping key before it means an alias."""
+        later = self.block.windowed | self.block.generated
+        output = Scope([column for column in self._output.columns if column.attribute.id not in later])
+        self._having = self._with_keys(
+            lambda keys: [self._restate(self._later_clause(Place.HAVING, keys, output).condition(node))]
+        )
 
     def qualify(self, node: Expression) -> None:
         condition = self._later_clause(Place.QUALIFY, self._grouped_input(), self._output).condition(node)
@@ -147,30 +153,34 @@ class QueryBlock:
             raise errors.QualifyWithoutWindow(at=node.origin)
         if not condition.references.isdisjoint(column.id for column in self.block.aggregates.values()):
             raise errors.QualifyWithAggregate(at=node.origin)
-        self._qualify = [self._grouping.restate(condition) if self._grouping else condition]
+        self._qualify = [self._restate(condition)]
 
     def order_by(self, node: u.Organized) -> None:
-        clause = self._later_clause(Place.ORDER_BY, self._output, self._grouped_input())
-        self._order = ordering.resolve_order(node, self._output, clause)
-        if self._grouping is None:
-            _refuse_aggregates(self.block)
+        """A name means an item of the select list before it means an input column."""
+
+        def resolve(keys: Names) -> tuple[SortOrder, ...]:
+            clause = self._later_clause(Place.ORDER_BY, _Unambiguous(self._output), keys)
+            if self._grouping is None or self.block.windowed:
+                clause.block = None
+            return tuple(
+                [
+                    key.map_children(self._restate)
+                    for key in ordering.resolve_order(node, self._output, clause)
+                ]
+            )
+
+        self._order = self._with_keys(resolve)
 
     def finish(self) -> Resolved:
         block, plan = self.block, self._source.plan
         visible = list(self._output.columns)
         if grouping := self._grouping:
             block.rewrite(grouping.restate)
-            self._order = tuple([key.map_children(grouping.restate) for key in self._order])
             visible = [self._restated(column, grouping) for column in visible]
             plan = grouping.build(block)
         elif block.grouping_calls:
             raise errors.GroupingWithoutSets
         scope = Scope(visible)
-        # Windows see only the groups that HAVING keeps, unless it names one of their results.
-        generated = {column.id for _, columns in block.generators for column in columns}
-        late = block.windowed | generated
-        if any(not condition.references.isdisjoint(late) for condition in self._having):
-            self._qualify, self._having = [*self._having, *self._qualify], []
         plan = block.generate(where(self._having, block.provide(self._having, plan)))
         if self._qualify:
             windows = [alias.attribute for id, alias in block.pending.items() if id in block.windowed]

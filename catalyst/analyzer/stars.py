@@ -70,6 +70,7 @@ def _without(items: list[Item], excluded: Sequence[Name], clause: Clause) -> lis
 
 def _without_fields(struct: Attribute | Alias, paths: Sequence[Name], clause: Clause) -> Alias:
     if not isinstance(struct.type, StructType):
+        bind_extract(unaliased(struct), Literal(paths[0][0], STRING), clause.settings, None)
         raise errors.ExceptInNonStruct(name=quoted(struct.name), type=struct.type.sql)
     fields = _without(_fields(unaliased(struct), struct.type, clause), paths, clause)
     return Alias.fresh(clause.bind("struct", *[named for named, _ in fields]), struct.name)

@@ -10,8 +10,7 @@ from catalyst.errors import DataTypeMismatch, SqlError, Unsupported
 from catalyst.expressions.aggregates import AggregateCall, Edge, Frame, FrameBound, WindowCall, WindowOnlyCall
 from catalyst.expressions.base import Expression, Literal, SortOrder
 from catalyst.expressions.casts import cast
-from catalyst.expressions.coercion import coerce, common_type
-from catalyst.expressions.function import Function
+from catalyst.expressions.coercion import coerce, common_type, is_orderable
 from catalyst.logical import unresolved as u
 from columnar import types as t
 
@@ -25,9 +24,9 @@ _PEERS_SO_FAR = Frame(False, _FIRST, _CURRENT)
 _UNFRAMED_AGGREGATES = ("percentile_cont", "percentile_disc", "median")
 
 
-def check_place(node: u.FunctionCall, function: Function, clause: Clause) -> None:
+def check_place(clause: Clause) -> None:
     match clause.place:
-        case Place.SELECT | Place.QUALIFY | Place.ORDER_BY | Place.PIPE if clause.block:
+        case Place.SELECT | Place.QUALIFY | Place.PIPE if clause.block:
             return
         case Place.WHERE | Place.HAVING:
             raise errors.MisplacedWindow(clause=clause.place.value)
@@ -50,6 +49,9 @@ def over_window(bound: Expression, node: u.FunctionCall, spec: u.WindowSpec, cla
     name, block = node.name[-1].lower(), clause.block
     assert block is not None
     partition = tuple([clause.resolve(key) for key in spec.partition])
+    for key in partition:
+        if not is_orderable(key.type):
+            raise errors.UnorderablePartition(type=key.type.sql)
     order = tuple([resolve_sort_order(key, clause) for key in spec.order])
     frame = _PEERS_SO_FAR if order else _WHOLE_PARTITION
     if spec.frame is not None:

@@ -66,6 +66,8 @@ class Function:
     """Names a result column as Spark does, from the name as called and the text of the arguments."""
     parameters: tuple[str, ...] = ()
     """The names by which arguments may be given, as in `mask(x, digitChar => 'n')`."""
+    defaults: tuple[str, ...] = ()
+    """SQL text for the optional parameters, in case a later one is given by name."""
     clauses: Clause = Clause.NONE
     family: str = ""
 

@@ -123,6 +123,7 @@ _MASK_PARAMETERS = ("str", "upperChar='X'", "lowerChar='x'", "digitChar='n'", "o
     "mask",
     arity=(1, 5),
     parameters=_MASK_PARAMETERS,
+    defaults=("'X'", "'x'", "'n'", "NULL"),
     display=shown_as(defaults=(None, "X", "x", "n", "NULL")),
 )
 def mask(call: Invocation) -> Expression:
