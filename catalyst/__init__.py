@@ -1,1 +1,7 @@
 """Spark SQL as a library: parse, analyze, substitute cached plans, optimize, plan and execute."""
+
+from catalyst.context import SQLContext
+from catalyst.dataframe import DataFrame
+from columnar.cache.store import StorageLevel
+
+__all__ = ["DataFrame", "SQLContext", "StorageLevel"]

@@ -38,12 +38,12 @@ class MemoryBudget:
         self.used = 0
         self.evict: Callable[[int], object] = lambda size: None
         """Asked to release at least so many bytes."""
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # a finalizer may release memory at any moment
 
-    def try_reserve(self, size: int) -> bool:
+    def try_reserve(self, size: int, evicting: bool = True) -> bool:
         if self._take(size):
             return True
-        if size <= self.limit:
+        if evicting and size <= self.limit:
             self.evict(self.used + size - self.limit)
         return self._take(size)
 

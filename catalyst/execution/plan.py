@@ -5,7 +5,7 @@ An operator only describes work, so many runs and threads can share it. Batches 
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
@@ -16,6 +16,7 @@ from catalyst.execution.runtime_filters import RuntimeFilter
 from catalyst.execution.scheduler import Stream, ThreadPool, in_order
 from catalyst.expressions.base import Attribute, Expression, Literal
 from catalyst.expressions.plan import QueryPlan
+from catalyst.logical.plan import LogicalPlan
 from catalyst.settings import THREADS, Settings
 from catalyst.sources.base import Snapshots
 from catalyst.trees.node import UnaryNode
@@ -91,6 +92,7 @@ class Run:
     pool: ThreadPool
     memory: Reservation
     metrics: Metrics
+    plan_for_cache: Callable[[LogicalPlan], PhysicalPlan]
     shared: dict[Any, Any] = field(default_factory=dict)
     """Results that several operators read: of CTEs, scalar subqueries and a recursion's last round."""
 
@@ -126,6 +128,18 @@ class Run:
     def iterate(self, stream: Stream[T]) -> Iterator[T]:
         """The stream's items in order, made in parallel."""
         return in_order(stream, self.pool, self.threads, self.control)
+
+    def parallel(self, work: Callable[[Any], T], items: Sequence[Any]) -> Iterator[T]:
+        return self.iterate(Stream.of(items).map(work))
+
+    def results(self, plan: PhysicalPlan) -> Iterator[Batch]:
+        """The rows of `plan` in order, in batches that are keyed by position and need no more work."""
+        positions = range(len(plan.ids))
+        return self.iterate(self.open(plan).map(lambda batch: batch.rekeyed(plan.ids, positions).loaded()))
+
+    def rows_of(self, plan: LogicalPlan) -> Iterator[Batch]:
+        """The results of a cached plan, computed afresh."""
+        return self.results(self.plan_for_cache(plan))
 
     def hold(self, batch: Batch) -> Batch:
         """Count a batch that an operator keeps against the memory limit, until the run ends."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -124,9 +125,9 @@ class InMemoryTableScanExec(PruningScan):
 
     def open(self, run: Run, filters: Filters) -> Stream[Batch]:
         entry, positions = self.relation.entry, self.relation.positions
-        pinned = entry.pin(positions, run.snapshots, run)
+        pinned = entry.pin(positions, run)
         if pinned is None:  # it does not fit in memory, or has just been uncached
-            stream = run.stream_of_plan(entry.plan).map(lambda batch: batch.rekeyed(positions, self.ids))
+            stream = Stream.serial(run.rows_of(entry.plan)).map(lambda batch: batch.rekeyed(positions, self.ids))
             return selected(stream, self.condition, filters)
         generation = pinned.generation
         count = len(generation.batches)
@@ -138,5 +139,5 @@ class InMemoryTableScanExec(PruningScan):
     def describe(self) -> str:
         return f"InMemoryTableScan {self._columns_and_condition()}"
 
-    def inner_plans(self) -> Sequence[QueryPlan]:
-        return [*(plan for plan in super().inner_plans()), self.relation]
+    def inner_plans(self) -> Sequence[QueryPlan[Any]]:
+        return [*super().inner_plans(), self.relation]

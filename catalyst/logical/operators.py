@@ -126,8 +126,8 @@ class Join(BinaryNode, LogicalPlan):
     kind: JoinKind = JoinKind.INNER
     condition: Expression = TRUE
     mark: Attribute | None = None
-    test: Expression | None = None
-    """The comparison of an IN: the mark is its three-valued OR over the pairs that meet `condition`."""
+    test: tuple[tuple[Expression, Expression], ...] | None = None
+    """The left and right values that an IN compares. The mark is NULL where a NULL leaves that open."""
 
     @lazy
     def output(self) -> tuple[Attribute, ...]:

@@ -40,10 +40,14 @@ class LogicalPlan(QueryPlan["LogicalPlan"]):
 
     def walk_all(self) -> Iterator[LogicalPlan]:
         """Every node, those in subqueries too."""
-        for node in self.walk():
-            yield node
-            for subquery in node.subqueries:
-                yield from subquery.plan.walk_all()
+        pending: list[LogicalPlan] = [self]
+        seen: set[int] = set()  # the uses of a CTE share its body
+        while pending:
+            node = pending.pop()
+            if id(node) not in seen:
+                seen.add(id(node))
+                yield node
+                pending += reversed([*node.children, *(subquery.plan for subquery in node.subqueries)])
 
 
 LogicalPlan.family = LogicalPlan

@@ -23,13 +23,13 @@ def map_parts(node: Any, change: Callable[[Any], Any]) -> Any:
 def map_plans(node: LogicalPlan, change: Callable[[LogicalPlan], LogicalPlan]) -> LogicalPlan:
     """Apply `change` to a node's children and to the plans of its subqueries."""
     node = node.map_children(change)
-    if not node.subqueries:
-        return node
+    return node.map_expressions(lambda e: map_subqueries(e, change)) if node.subqueries else node
 
-    def in_subquery(part: Expression) -> Expression:
-        return part.map_members(LogicalPlan, change) if isinstance(part, Subquery) else part
 
-    return node.map_expressions(lambda e: e.transform_up(in_subquery) if e.contains(Subquery) else e)
+def map_subqueries(expression: Expression, change: Callable[[LogicalPlan], LogicalPlan]) -> Expression:
+    if not expression.contains(Subquery):
+        return expression
+    return expression.map_children(lambda child: map_subqueries(child, change)).map_members(LogicalPlan, change)
 
 
 def substitute_columns(node: T, by_id: Mapping[int, Expression]) -> T:
@@ -42,13 +42,13 @@ def substitute_columns(node: T, by_id: Mapping[int, Expression]) -> T:
     return map_parts(node, lambda part: substitute_columns(part, by_id))
 
 
-def renew(plan: LogicalPlan) -> LogicalPlan:
+def renew(plan: LogicalPlan, opaque: type[LogicalPlan] = CommonTable) -> LogicalPlan:
     """A copy with new ids for all the columns that it defines, so that it can be joined to the original."""
     kept = plan.outer_references
     new_ids: dict[int, int] = {}
 
     def visit(node: Any) -> Any:
-        if isinstance(node, CommonTable) and not node.outer_references:
+        if isinstance(node, opaque) and not node.outer_references:
             return node.map_expressions(visit)  # its body is shared with other uses, and hidden
         node = map_parts(node, visit)
         if isinstance(node, Attribute | Alias) and node.id not in kept:

@@ -69,7 +69,7 @@ class RuleExecutor(Generic[N]):
                     tree = self._first_change(tree, batch, [whole])
         return tree
 
-    def map_parts(self, node: Any, change: Callable[[Any], Any]) -> Any:
+    def map_parts(self, batch: Batch, node: Any, change: Callable[[Any], Any]) -> Any:
         """Apply `change` to what a walk visits next. Plans add their expressions and subqueries."""
         return node.map_children(change)
 
@@ -83,7 +83,7 @@ class RuleExecutor(Generic[N]):
                 return known[1]
             node = original
             for _ in range(limit):
-                before = self.map_parts(node, visit)
+                before = self.map_parts(batch, node, visit)
                 node = self._first_change(before, batch, batch.rules_for(before.__class__))
                 if node is before or id(node) in settled:
                     node = settled[id(node)][1] if node is not before else node

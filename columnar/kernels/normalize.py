@@ -50,6 +50,14 @@ def is_bytewise(type: t.DataType) -> bool:
     return type == t.BINARY or (isinstance(type, t.StringType) and type.collation == t.UTF8_BINARY)
 
 
+def is_exact(type: t.DataType) -> bool:
+    """Whether equal values are the same value, which is not so for -0.0 or under a collation."""
+    return not any(
+        isinstance(part, t.FloatingType) or (isinstance(part, t.StringType) and not is_bytewise(part))
+        for part in type.walk()
+    )
+
+
 def _ordered_bits(floats: Array) -> Array:
     canonical = np.add(floats, 0.0, dtype=np.float64)  # -0.0 becomes 0.0
     canonical[np.isnan(canonical)] = np.nan

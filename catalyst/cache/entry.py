@@ -1,0 +1,88 @@
+"""One cached plan, which rebuilds itself when a query finds that its sources have moved on."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Hashable, Sequence
+
+from catalyst.cache import generation as generations
+from catalyst.cache.canonical import Canonical, underlying_relation
+from catalyst.cache.generation import Builder, Generation, Pinned
+from catalyst.logical.operators import Relation
+from catalyst.logical.plan import LogicalPlan
+from columnar import memory
+from columnar.cache.batch import CacheOptions
+from columnar.cache.store import BlockStore
+
+_CANCEL_CHECK_SECONDS = 0.05
+_WORTH_TRIMMING_BYTES = 4 << 20
+
+
+class CacheEntry:
+    def __init__(self, plan: LogicalPlan, canonical: Canonical, store: BlockStore, options: CacheOptions) -> None:
+        self.plan = plan
+        self.canonical = canonical
+        self.options = options
+        self.sources = tuple(dict.fromkeys(node.source for node in plan.walk_all() if isinstance(node, Relation)))
+        self.owners: dict[Hashable, tuple[str, str]] = {}
+        """The tables, views and DataFrames that asked for it, each with its name and its user."""
+        self.generation: Generation | None = None
+        self.hits = self.batches_read = self.batches_skipped = 0
+        self._store = store
+        self._closed = False
+        self._too_large_at: tuple[Hashable, ...] | None = None
+        self._building = threading.Lock()
+        self._state = threading.Lock()
+
+    @property
+    def name(self) -> str:
+        return next((name for name, _ in list(self.owners.values())), "")
+
+    def pin(self, positions: Sequence[int], builder: Builder) -> Pinned | None:
+        """These columns as of the builder's snapshots, or None if the plan has to run uncached."""
+        versions = tuple(builder.snapshots[source].version for source in self.sources)
+        if pinned := self._pin_current(versions, positions):
+            return pinned
+        while not self._building.acquire(timeout=_CANCEL_CHECK_SECONDS):
+            builder.control.check()
+        try:
+            if (pinned := self._pin_current(versions, positions)) or self._closed or self._too_large_at == versions:
+                return pinned
+            built = self._build(versions, builder)
+            if not (pinned := built.pin(positions)):
+                self._too_large_at = versions
+            with self._state:
+                self.generation = built if pinned and not self._closed else None
+            if built.size > _WORTH_TRIMMING_BYTES:
+                memory.return_freed_memory()
+            return pinned
+        finally:
+            self._building.release()
+
+    def invalidate(self) -> None:
+        """Forget the rows. The next query builds them again."""
+        with self._state:
+            self.generation = self._too_large_at = None
+
+    def close(self) -> None:
+        with self._state:
+            self._closed, self.generation = True, None
+
+    def count_scan(self, read: int, skipped: int) -> None:
+        with self._state:
+            self.hits += 1
+            self.batches_read += read
+            self.batches_skipped += skipped
+
+    def _pin_current(self, versions: tuple[Hashable, ...], positions: Sequence[int]) -> Pinned | None:
+        current = self.generation
+        return current.pin(positions) if current is not None and current.versions == versions else None
+
+    def _build(self, versions: tuple[Hashable, ...], builder: Builder) -> Generation:
+        types = self.plan.schema.types
+        if relation := underlying_relation(self.plan):
+            splits = builder.snapshots[relation.source].splits
+            parts = generations.from_splits(splits, relation.positions, self.generation, self._store, self.options, builder)
+            return Generation(versions, types, *parts)
+        self.invalidate()  # its memory is better spent on the new rows
+        return Generation(versions, types, generations.from_plan(self.plan, self._store, self.options, builder))

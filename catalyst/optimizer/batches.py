@@ -1,0 +1,57 @@
+"""The optimizer's table of contents."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from catalyst.logical.plan import LogicalPlan
+from catalyst.logical.rewriting import map_parts, map_plans
+from catalyst.optimizer import filters, operators, simplification, subqueries
+from catalyst.optimizer.columns import prune_columns
+from catalyst.optimizer.decorrelation import decorrelate
+from catalyst.optimizer.estimates import Estimator
+from catalyst.optimizer.join_order import order_joins
+from catalyst.optimizer.set_operations import set_difference_as_join
+from catalyst.optimizer.shared_tables import inline_views_and_ctes
+from catalyst.settings import EXCLUDED_RULES, Settings
+from catalyst.trees.rules import Batch, FixedPoint, Once, Rule, RuleExecutor
+
+# The planner has no operators for what these remove, so they cannot be turned off.
+_REQUIRED = (
+    Batch("Views and CTEs", Once, inline_views_and_ctes),
+    Batch(
+        "Subqueries",
+        FixedPoint(),
+        set_difference_as_join,
+        subqueries.filter_subqueries_as_joins,
+        subqueries.value_subqueries_as_joins,
+        subqueries.join_subqueries_as_joins,
+        decorrelate,
+    ),
+)
+_SIMPLIFY = Batch("Simplify and push down", FixedPoint(), *simplification.RULES, *operators.RULES, *filters.RULES)
+_DERIVE = Batch("Derive filters", Once, filters.derive_side_filters)
+_PUSH_DERIVED = Batch("Push derived filters", FixedPoint(), *filters.RULES)
+_PRUNE = Batch("Prune columns", Once, prune_columns)
+_TIDY = Batch("Tidy", FixedPoint(), operators.remove_idle_project, operators.merge_projects)
+
+
+class Optimizer(RuleExecutor[LogicalPlan]):
+    def __init__(self, settings: Settings, estimate: Estimator, extra_rules: Sequence[Rule] = ()) -> None:
+        optional = [
+            _SIMPLIFY,
+            *([Batch("Extensions", FixedPoint(), *extra_rules)] if extra_rules else []),
+            _DERIVE,
+            _PUSH_DERIVED,
+            Batch("Join order", Once, order_joins(estimate)),
+            _PRUNE,
+            _TIDY,
+        ]
+        names = {name.strip() for name in settings[EXCLUDED_RULES].split(",")}
+        excluded = names - {rule.name for batch in _REQUIRED for rule in batch.rules}
+        super().__init__([*_REQUIRED, *([] if "*" in names else optional)], excluded)
+
+    def map_parts(self, batch: Batch, node: Any, change: Callable[[Any], Any]) -> Any:
+        has_expression_rules = batch is _SIMPLIFY or batch.name == "Extensions"
+        return map_parts(node, change) if has_expression_rules else map_plans(node, change)

@@ -1,0 +1,94 @@
+"""Which physical operator runs each logical one."""
+
+from __future__ import annotations
+
+from catalyst.cache.relation import InMemoryRelation
+from catalyst.execution import scans, shared, steps
+from catalyst.execution.aggregate import HashAggregateExec
+from catalyst.execution.joins import JoinExec, JoinKey, NullAwareMarkJoinExec
+from catalyst.execution.plan import PhysicalPlan
+from catalyst.execution.sort import SortExec, TopNExec
+from catalyst.execution.window import WindowExec
+from catalyst.expressions.base import TRUE, Expression
+from catalyst.expressions.predicates import Comparison, all_of, conjuncts
+from catalyst.logical import operators as op
+from catalyst.logical.plan import LogicalPlan
+from catalyst.optimizer.estimates import equated_sides
+from catalyst.optimizer.shared_tables import SharedTable
+from catalyst.planner.planner import Planner, Strategy
+
+_LARGEST_TOP_N = 1 << 20
+_SMALL_BUILD_ROWS = 16
+"""Such a right side is built even if the left is smaller, so that small joins keep the left side's order."""
+
+
+def scan(plan: LogicalPlan, planner: Planner) -> PhysicalPlan | None:
+    """A filter directly over a table becomes part of its scan, where it also skips batches."""
+    condition, leaf = (plan.condition, plan.child) if isinstance(plan, op.Filter) else (TRUE, plan)
+    if isinstance(leaf, InMemoryRelation):
+        return scans.InMemoryTableScanExec(condition, leaf)
+    if isinstance(leaf, op.Relation):
+        return scans.FileScanExec(condition, leaf, planner.automatic)
+    if isinstance(plan, op.LocalRelation):
+        return scans.LocalTableScanExec(plan)
+    return scans.RangeExec(plan) if isinstance(plan, op.Range) else None
+
+
+def top_n(plan: LogicalPlan, planner: Planner) -> PhysicalPlan | None:
+    match plan:
+        case op.Limit(int(count), offset, op.Sort(order, child)) if 0 < count <= _LARGEST_TOP_N - offset:
+            best = TopNExec(count + offset, order, planner(child))
+            return steps.LimitExec(None, offset, best) if offset else best
+    return None
+
+
+def join(plan: LogicalPlan, planner: Planner) -> PhysicalPlan | None:
+    """Equalities between the sides are hashed, and the side with fewer rows is built."""
+    if not isinstance(plan, op.Join):
+        return None
+    keys: list[JoinKey] = []
+    residual: list[Expression] = []
+    for term in conjuncts(plan.condition):
+        if isinstance(term, Comparison) and (sides := equated_sides(term, plan.left.id_set, plan.right.id_set)):
+            keys.append(JoinKey(*sides, null_matches=term.operator == "<=>"))
+        else:
+            residual.append(term)
+    left, right = planner(plan.left), planner(plan.right)
+    if plan.test is not None and plan.mark is not None:
+        tested = tuple(JoinKey(*pair) for pair in plan.test)
+        return NullAwareMarkJoinExec(left, right, tested, tuple(keys), all_of(residual), plan.mark)
+    left_rows, right_rows = planner.estimate(plan.left).rows, planner.estimate(plan.right).rows
+    builds_left = plan.kind is not op.JoinKind.SINGLE and right_rows > max(left_rows, _SMALL_BUILD_ROWS)
+    return JoinExec(left, right, plan.kind, tuple(keys), all_of(residual), builds_left, plan.output)
+
+
+def one_to_one(plan: LogicalPlan, planner: Planner) -> PhysicalPlan | None:
+    match plan:
+        case op.Project(columns, child):
+            return steps.ProjectExec(columns, planner(child))
+        case op.Filter(condition, child):
+            return steps.FilterExec(condition, planner(child))
+        case op.Aggregate(keys, aggregates, child):
+            return HashAggregateExec(keys, aggregates, planner(child))
+        case op.Sort(order, child):
+            return SortExec(order, planner(child))
+        case op.Limit(count, offset, child):
+            return steps.LimitExec(count, offset, planner(child))
+        case op.Union(inputs, output):
+            return steps.UnionExec(tuple(map(planner, inputs)), output)
+        case op.Window(calls, child):
+            return WindowExec(calls, planner(child))
+        case op.Expand(projections, output, child):
+            return steps.ExpandExec(projections, output, planner(child))
+        case op.Generate(generator, generated, child):
+            return steps.GenerateExec(generator, generated, planner(child))
+        case SharedTable(key, output, sources, child):
+            return shared.SharedTableExec(key, output, sources, planner(child))
+        case op.Recursion(key, output, left, right, max_rounds):
+            return shared.RecursionExec(key, output, planner(left), planner(right), max_rounds)
+        case op.PreviousRound(key, output):
+            return shared.PreviousRoundExec(key, output)
+    return None
+
+
+STRATEGIES: tuple[Strategy, ...] = (scan, top_n, join, one_to_one)

@@ -1,0 +1,193 @@
+"""One statement's way through the pipeline. Each phase is computed when first asked for."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+from collections.abc import Callable, Generator, Iterator, Mapping
+
+from catalyst.analyzer import Analyzer
+from catalyst.commands import run_command
+from catalyst.commands.environment import Environment
+from catalyst.control import QueryControl
+from catalyst.errors import InternalError, LimitExceeded, OutOfMemory, SqlError
+from catalyst.execution.metrics import Metrics
+from catalyst.execution.plan import PhysicalPlan, Run
+from catalyst.expressions.base import Expression
+from catalyst.logical.operators import LocalRelation
+from catalyst.logical.plan import Command, LogicalPlan
+from catalyst.optimizer import Estimator, Optimizer
+from catalyst.parser import parse_statement, substitute_variables
+from catalyst.planner import STRATEGIES, Planner, prepare
+from catalyst.session import SessionState
+from catalyst.settings import Settings
+from catalyst.sources.base import Snapshots
+from columnar import Batch
+from columnar.lazy import lazy
+from columnar.memory import Reservation
+from columnar.types import StructType
+
+log = logging.getLogger(__name__)
+
+
+@contextlib.contextmanager
+def as_sql_errors() -> Iterator[None]:
+    """Whatever goes wrong in a statement reaches its caller as a `SqlError`."""
+    try:
+        yield
+    except SqlError:
+        raise
+    except MemoryError as error:
+        raise OutOfMemory(problem=str(error) or "the system refused an allocation") from None
+    except RecursionError:
+        raise LimitExceeded(subject="The depth of the statement's plan", limit="the stack") from None
+    except Exception as error:
+        log.exception("A statement failed unexpectedly")
+        raise InternalError(problem=f"{type(error).__name__}: {error}") from error
+
+
+class QueryExecution:
+    """Its phases have Spark's names. A command is run when its result is first needed, and only once."""
+
+    def __init__(
+        self,
+        session: SessionState,
+        statement: str | LogicalPlan,
+        parameters: Mapping[str | int, Expression] | None = None,
+        control: QueryControl | None = None,
+        settings: Settings | None = None,
+        is_analyzed: bool = False,
+    ) -> None:
+        self._session = session
+        self._shared = session.shared
+        self._statement = statement
+        self._is_analyzed = is_analyzed
+        self.control = control or QueryControl()
+        self.settings = settings or session.settings()
+        self.metrics = Metrics()
+        self._analyzer = Analyzer(session.catalog, self.settings, parameters, self._shared.extensions)
+        self._snapshots = Snapshots()
+        self._estimate = Estimator(self._snapshots)
+
+    @lazy
+    def logical(self) -> LogicalPlan:
+        if not isinstance(self._statement, str):
+            return self._statement
+        with as_sql_errors():
+            return parse_statement(substitute_variables(self._statement, self.settings))
+
+    @lazy
+    def analyzed(self) -> LogicalPlan:
+        if self._is_analyzed or isinstance(self.logical, Command):
+            return self.logical
+        with as_sql_errors():
+            return self._analyzer.analyze(self.logical)
+
+    @lazy
+    def commandExecuted(self) -> LogicalPlan:
+        """The analyzed query, or the rows that a command answered with."""
+        if not isinstance(self.analyzed, Command):
+            return self.analyzed
+        session = self._session
+        environment = Environment(
+            session.catalog, self._shared.cache, session.conf, self.settings, self.control, self._analyzer, self._nested
+        )
+        with as_sql_errors():
+            return run_command(self.analyzed, environment) or LocalRelation.of_rows((), [])
+
+    @lazy
+    def withCachedData(self) -> LogicalPlan:
+        with as_sql_errors():
+            return self._shared.cache.substitute(self.commandExecuted)
+
+    @lazy
+    def optimizedPlan(self) -> LogicalPlan:
+        with as_sql_errors():
+            return self._optimize(self.withCachedData)
+
+    @lazy
+    def sparkPlan(self) -> PhysicalPlan:
+        with as_sql_errors():
+            return self._planner(self.optimizedPlan)
+
+    @lazy
+    def executedPlan(self) -> PhysicalPlan:
+        with as_sql_errors():
+            return prepare(self.sparkPlan, self._planner)
+
+    @property
+    def schema(self) -> StructType:
+        return self.commandExecuted.schema
+
+    def batches(self) -> Generator[Batch, None, None]:
+        """The result, in batches keyed by position. Closing the generator stops the work."""
+        if isinstance(result := self.commandExecuted, LocalRelation):
+            yield from result.data.split()
+            return
+        plan = self.executedPlan
+        with self.running() as run:
+            yield from run.results(plan)
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[Run]:
+        """The threads, memory and snapshots of this statement."""
+        with as_sql_errors(), contextlib.closing(Reservation(self._shared.budget)) as memory:
+            yield Run(
+                self.settings, self.control, self._snapshots, self._shared.pool, memory, self.metrics, self._plan_for_cache
+            )
+
+    def explain(self, mode: str = "simple") -> str:
+        """Only `analyze` runs anything. A phase that fails shows its error in its place."""
+        if mode == "analyze" and not isinstance(self.analyzed, Command):
+            self.metrics.detailed = True
+            with self.running() as run:
+                for _ in run.results(self.executedPlan):
+                    pass
+        phases: dict[str, Callable[[], str]] = {
+            "Parsed Logical Plan": lambda: str(self.logical),
+            "Analyzed Logical Plan": lambda: f"{self._columns_text()}\n{self.analyzed}",
+            "Logical Plan With Cached Data": lambda: str(self.withCachedData),
+            "Optimized Logical Plan": lambda: self.optimizedPlan.tree_string(self._cost_text if mode == "cost" else _nothing),
+            "Physical Plan": lambda: self.executedPlan.tree_string(self.metrics.annotation),
+        }
+        shown = list(phases)[{"extended": 0, "cost": -2}.get(mode, -1) :]
+        if isinstance(self.logical, Command):
+            return "\n".join(f"== {title} ==\nExecute {self.logical}\n" for title in shown)
+        return "\n".join(f"== {title} ==\n{_text_or_error(phases[title])}\n" for title in shown)
+
+    def __str__(self) -> str:
+        return self.explain("extended")
+
+    def _columns_text(self) -> str:
+        return ", ".join(f"{column.name}: {column.type.name}" for column in self.analyzed.output)
+
+    def _cost_text(self, plan: LogicalPlan) -> str:
+        return f", Statistics(rowCount={self._estimate(plan).rows:.0f})"
+
+    @lazy
+    def _planner(self) -> Planner:
+        strategies = (*self._shared.extensions.planner_strategies, *STRATEGIES)
+        return Planner(strategies, self._estimate, self._shared.cache.automatic)
+
+    def _optimize(self, plan: LogicalPlan) -> LogicalPlan:
+        return Optimizer(self.settings, self._estimate, self._shared.extensions.optimizer_rules).execute(plan)
+
+    def _plan_for_cache(self, plan: LogicalPlan) -> PhysicalPlan:
+        optimized = self._optimize(self._shared.cache.substitute(plan, whole=False))
+        return prepare(self._planner(optimized), self._planner)
+
+    def _nested(self, plan: LogicalPlan) -> QueryExecution:
+        nested = QueryExecution(self._session, plan, None, self.control, self.settings)
+        nested._analyzer = self._analyzer  # it has the statement's parameters
+        return nested
+
+
+def _nothing(plan: LogicalPlan) -> str:
+    return ""
+
+
+def _text_or_error(phase: Callable[[], str]) -> str:
+    try:
+        return phase()
+    except SqlError as error:
+        return str(error)

@@ -1,0 +1,233 @@
+"""Turns a column into one byte buffer and back: first a light encoding, then lz4 where that pays."""
+
+from __future__ import annotations
+
+import weakref
+from dataclasses import dataclass
+from typing import Any
+
+import lz4.block
+import numpy as np
+import pyarrow as pa
+
+from columnar import layout
+from columnar.kernels.delta import accumulate
+from columnar.kernels.keys import factorize
+from columnar.kernels.sort import sort_order
+from columnar.layout import Array, Bounds, Mask
+from columnar.types import BINARY, BinaryType, DataType, StringType
+from columnar.vector import Constant, Dictionary, Vector
+
+_DICTIONARY_PROBE_ROWS = 2048
+_SHARED_DICTIONARY_BYTES = 1 << 16
+
+_shared_dictionaries: weakref.WeakValueDictionary[Any, Vector] = weakref.WeakValueDictionary()
+
+
+class Encoding:
+    """How a buffer's bytes stand for values. NULLs are kept apart from it."""
+
+    nbytes = 0
+    """What it holds itself, outside the buffer."""
+
+    def decode(self, data: memoryview, type: DataType, length: int, valid: Mask | None) -> Vector:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Repeated(Encoding):
+    single: Vector
+
+    def decode(self, data: memoryview, type: DataType, length: int, valid: Mask | None) -> Vector:
+        return Constant(self.single, length).masked(valid)
+
+
+@dataclass(frozen=True)
+class Plain(Encoding):
+    """Fixed-width values, read in place. Integers are at their narrowest width."""
+
+    dtype: np.dtype[Any]
+    bounds: Bounds | None = None
+
+    def decode(self, data: memoryview, type: DataType, length: int, valid: Mask | None) -> Vector:
+        return Vector(type, np.frombuffer(data, self.dtype, length), valid, self.bounds)
+
+
+@dataclass(frozen=True)
+class Offset(Encoding):
+    """Each integer less `base`."""
+
+    dtype: np.dtype[Any]
+    base: int
+    bounds: Bounds
+
+    def decode(self, data: memoryview, type: DataType, length: int, valid: Mask | None) -> Vector:
+        stored = np.frombuffer(data, self.dtype, length)
+        return Vector(type, np.add(stored, self.base, dtype=layout.narrowest_dtype(*self.bounds)), valid, self.bounds)
+
+
+@dataclass(frozen=True)
+class Delta(Encoding):
+    """Each integer less the one before it, in a byte."""
+
+    first: int
+    bounds: Bounds
+
+    def decode(self, data: memoryview, type: DataType, length: int, valid: Mask | None) -> Vector:
+        values = np.empty(length, layout.narrowest_dtype(*self.bounds))
+        accumulate(np.frombuffer(data, np.int8, length), self.first, values)
+        return Vector(type, values, valid, self.bounds)
+
+
+@dataclass(frozen=True)
+class Coded(Encoding):
+    """Codes into a sorted dictionary. Batches with the same few values share one, and work done on it."""
+
+    dtype: np.dtype[Any]
+    dictionary: Vector
+
+    @property
+    def nbytes(self) -> int:  # type: ignore[override]
+        return self.dictionary.nbytes
+
+    def decode(self, data: memoryview, type: DataType, length: int, valid: Mask | None) -> Vector:
+        return Dictionary(np.frombuffer(data, self.dtype, length), self.dictionary, valid)
+
+
+@dataclass(frozen=True)
+class Bytes(Encoding):
+    """Each string's length, then all their bytes."""
+
+    dtype: np.dtype[Any]
+
+    def decode(self, data: memoryview, type: DataType, length: int, valid: Mask | None) -> Vector:
+        lengths = np.frombuffer(data, self.dtype, length)
+        if self.dtype.itemsize > 2:
+            offsets = layout.offsets_from_lengths(lengths)
+        else:
+            offsets = np.empty(length + 1, np.int64)
+            offsets[0] = 0
+            accumulate(lengths, 0, offsets[1:])
+        text = data[lengths.nbytes : lengths.nbytes + int(offsets[-1])]
+        return Vector(type, layout.array_of_bytes(type, offsets, text, valid))
+
+
+class Nested(Encoding):
+    """An Arrow IPC record batch."""
+
+    def decode(self, data: memoryview, type: DataType, length: int, valid: Mask | None) -> Vector:
+        schema = pa.schema([("column", layout.arrow_type(type))])
+        return Vector(type, pa.ipc.read_record_batch(pa.py_buffer(data), schema).column(0))
+
+
+@dataclass(frozen=True)
+class ColumnFormat:
+    """All that it takes to read a buffer. The encoded values come first, then the validity bits if any."""
+
+    type: DataType
+    length: int
+    encoding: Encoding
+    has_nulls: bool
+    encoded_size: int
+    compressed: bool
+
+    def decode(self, buffer: bytes) -> Vector:
+        data = memoryview(lz4.block.decompress(buffer, self.encoded_size) if self.compressed else buffer)
+        valid = None
+        if self.has_nulls:
+            bits = np.frombuffer(data[-((self.length + 7) // 8) :], np.uint8)
+            valid = np.unpackbits(bits, count=self.length).view(np.bool_)
+        return self.encoding.decode(data, self.type, self.length, valid)
+
+
+def simplified(vector: Vector) -> Vector:
+    """The same values in the form that encodes best: exact bounds for integers, a dictionary for few strings."""
+    valid = vector.valid if vector.null_count else None
+    if vector.null_count == len(vector):
+        return Constant.null(vector.type, len(vector))
+    if vector.is_integer:
+        present = vector.narrow if valid is None else vector.narrow[valid]
+        bounds = int(present.min()), int(present.max())
+        values = vector.narrow if valid is None else np.where(valid, vector.narrow, bounds[0])
+        return Vector(vector.type, values.astype(layout.narrowest_dtype(*bounds), copy=False), valid, bounds)
+    if isinstance(vector.type, StringType | BinaryType):
+        return _as_dictionary(vector, valid) or vector.flat()
+    return vector.flat()
+
+
+def encode(vector: Vector, compress: bool) -> tuple[ColumnFormat, bytes]:
+    """`vector` comes from `simplified`. Without `compress` it is stored as it is."""
+    encoding, parts = _choose(vector) if compress else _as_is(vector)
+    if has_nulls := vector.null_count > 0:
+        parts.append(np.packbits(vector.valid_mask))
+    buffer = b"".join(parts)
+    size = len(buffer)
+    if compress:
+        packed = lz4.block.compress(buffer, store_size=False)
+        # Decompressing costs more than most of a scan's work on a column, so it has to save a fair amount.
+        if len(packed) < min(size * 0.8, size - len(vector)) or len(packed) < size / 8:
+            buffer = packed
+    return ColumnFormat(vector.type, len(vector), encoding, has_nulls, size, len(buffer) < size), buffer
+
+
+def raw_size(vector: Vector) -> int:
+    """What the values take with no encoding at all."""
+    if vector.type.dtype is not None:
+        return len(vector) * (16 if vector.is_wide else vector.type.dtype.itemsize)
+    if isinstance(vector, Dictionary):
+        return int(np.diff(layout.offsets_of(vector.dictionary.arrow)).take(vector.codes).sum()) + 8 * len(vector)
+    return vector.arrow.nbytes
+
+
+def _choose(vector: Vector) -> tuple[Encoding, list[Any]]:
+    if isinstance(vector, Constant):
+        return Repeated(vector.single), []
+    if isinstance(vector, Dictionary):
+        return Coded(vector.codes.dtype, vector.dictionary), [vector.codes]
+    if not vector.is_integer:
+        return _as_is(vector)
+    values, (low, high) = np.ascontiguousarray(vector.narrow), vector.bounds
+    if low == high:
+        return Repeated(Vector.from_list(vector.type, [low])), []
+    if values.itemsize > 2 and high - low < 128 * len(values):
+        deltas = np.diff(values.astype(np.int64), prepend=values[0])
+        if deltas.min() >= -128 and deltas.max() <= 127:
+            return Delta(int(values[0]), (low, high)), [deltas.astype(np.int8)]
+    base = (low + high + 1) // 2
+    dtype = layout.narrowest_dtype(low - base, high - base)
+    if dtype is not None and dtype.itemsize < values.itemsize:
+        return Offset(dtype, base, (low, high)), [(values - base).astype(dtype)]
+    return Plain(values.dtype, (low, high)), [values]
+
+
+def _as_is(vector: Vector) -> tuple[Encoding, list[Any]]:
+    if vector.type.dtype is not None:
+        values = np.ascontiguousarray(vector.values)
+        return Plain(values.dtype, vector.known_bounds), [values.view(np.uint8)]
+    if isinstance(vector.type, StringType | BinaryType):
+        offsets, data = layout.bytes_of(vector.arrow)
+        lengths = np.diff(offsets)
+        lengths = lengths.astype(layout.narrowest_dtype(0, int(lengths.max())))
+        return Bytes(lengths.dtype), [lengths, data[offsets[0] : offsets[-1]]]
+    return Nested(), [pa.record_batch([vector.arrow], ["column"]).serialize()]
+
+
+def _as_dictionary(strings: Vector, valid: Mask | None) -> Dictionary | None:
+    """Built on bytes, so that values that a collation calls equal stay apart."""
+    exact = strings.retyped(BINARY)
+    probe = exact.slice(0, _DICTIONARY_PROBE_ROWS)
+    if len(probe) == _DICTIONARY_PROBE_ROWS and len(factorize([probe]).first_rows) > 0.97 * len(probe):
+        return None
+    ids, first_rows = factorize([exact])
+    if len(first_rows) * 4 > len(strings):
+        return None
+    entries = exact.take(first_rows).flat()
+    order = sort_order([entries])[entries.null_count :]
+    codes: Array = np.zeros(len(entries), layout.narrowest_dtype(0, len(entries)))
+    codes[order] = np.arange(len(order))
+    dictionary = entries.take(order).retyped(strings.type)
+    if dictionary.nbytes <= _SHARED_DICTIONARY_BYTES:
+        offsets, data = layout.bytes_of(dictionary.arrow)
+        content = (strings.type, offsets.tobytes(), data[: offsets[-1]].tobytes())
+        dictionary = _shared_dictionaries.setdefault(content, dictionary)
+    return Dictionary(codes.take(ids), dictionary, valid)
