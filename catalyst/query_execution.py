@@ -90,7 +90,13 @@ class QueryExecution:
             return self.analyzed
         session = self._session
         environment = Environment(
-            session.catalog, self._shared.cache, session.conf, self.settings, self.control, self._analyzer, self._nested
+            session.catalog,
+            self._shared.cache,
+            session.conf,
+            self.settings,
+            self.control,
+            self._analyzer,
+            self._nested,
         )
         with as_sql_errors():
             return run_command(self.analyzed, environment) or LocalRelation.of_rows((), [])
@@ -133,7 +139,13 @@ class QueryExecution:
         """The threads, memory and snapshots of this statement."""
         with as_sql_errors(), contextlib.closing(Reservation(self._shared.budget)) as memory:
             yield Run(
-                self.settings, self.control, self._snapshots, self._shared.pool, memory, self.metrics, self._plan_for_cache
+                self.settings,
+                self.control,
+                self._snapshots,
+                self._shared.pool,
+                memory,
+                self.metrics,
+                self._plan_for_cache,
             )
 
     def explain(self, mode: str = "simple") -> str:
@@ -147,7 +159,9 @@ class QueryExecution:
             "Parsed Logical Plan": lambda: str(self.logical),
             "Analyzed Logical Plan": lambda: f"{self._columns_text()}\n{self.analyzed}",
             "Logical Plan With Cached Data": lambda: str(self.withCachedData),
-            "Optimized Logical Plan": lambda: self.optimizedPlan.tree_string(self._cost_text if mode == "cost" else _nothing),
+            "Optimized Logical Plan": lambda: self.optimizedPlan.tree_string(
+                self._cost_text if mode == "cost" else _nothing
+            ),
             "Physical Plan": lambda: self.executedPlan.tree_string(self.metrics.annotation),
         }
         shown = list(phases)[{"extended": 0, "cost": -2}.get(mode, -1) :]

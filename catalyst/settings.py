@@ -117,6 +117,9 @@ CACHE_BATCH_SIZE = Setting(
 CACHE_PRUNING = Setting(
     "spark.sql.inMemoryColumnarStorage.partitionPruning", "true", boolean, "Skip batches by their statistics."
 )
+CACHE_LEVEL = Setting(
+    "spark.sql.defaultCacheStorageLevel", "MEMORY_AND_DISK", str.upper, "The storage level, if none is given."
+)
 AUTO_CACHE = Setting(
     "firesteel.cache.auto", "true", boolean, "Cache the file columns that queries keep reading."
 )

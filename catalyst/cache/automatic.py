@@ -39,7 +39,9 @@ class AutomaticCache:
         self._sources: OrderedDict[Hashable, SourceColumns] = OrderedDict()
         self._lock = threading.Lock()
 
-    def reader(self, source: Source, snapshot: Snapshot, positions: Sequence[int]) -> Callable[[Split], Iterator[Batch]]:
+    def reader(
+        self, source: Source, snapshot: Snapshot, positions: Sequence[int]
+    ) -> Callable[[Split], Iterator[Batch]]:
         """Counts one scan, and gives what reads its splits as `Split.read` would."""
         keys = {split.key for split in snapshot.splits}
         with self._lock:
@@ -49,14 +51,18 @@ class AutomaticCache:
                 self._sources.popitem(last=False)
             if state.version != snapshot.version:
                 state.version = snapshot.version
-                state.cached = {key: columns for key, columns in state.cached.copy().items() if key[0] in keys}
+                state.cached = {
+                    key: columns for key, columns in state.cached.copy().items() if key[0] in keys
+                }
             state.scans.update(positions)
             state.hits += bool(state.cached)
         return partial(self._read, state, positions)
 
     def sources(self) -> list[tuple[Source, SourceColumns]]:
         with self._lock:
-            return [(s, state) for s, state in self._sources.items() if isinstance(s, Source) and state.cached]
+            return [
+                (s, state) for s, state in self._sources.items() if isinstance(s, Source) and state.cached
+            ]
 
     def forget(self, source: Hashable) -> None:
         with self._lock:
@@ -74,7 +80,9 @@ class AutomaticCache:
         else:
             batches = (Batch({}, format.length) for format, _ in held[positions[0]])
         for number, batch in enumerate(batches):
-            yield batch.with_columns({p: Deferred(partial(ColumnFormat.decode, *held[p][number])) for p in held})
+            yield batch.with_columns(
+                {p: Deferred(partial(ColumnFormat.decode, *held[p][number])) for p in held}
+            )
 
     def _read_and_keep(self, state: SourceColumns, positions: Sequence[int], split: Split) -> Iterator[Batch]:
         wanted = [p for p in positions if state.scans[p] >= _SCANS_BEFORE_CACHING and self._store.has_room]

@@ -30,7 +30,10 @@ def only_renames(plan: LogicalPlan) -> bool:
     """Whether the node gives its child's rows and columns as they are."""
     if isinstance(plan, Project):
         sources = [unaliased(column) for column in plan.columns]
-        return tuple(source.id if isinstance(source, Attribute) else None for source in sources) == plan.child.ids
+        return (
+            tuple(source.id if isinstance(source, Attribute) else None for source in sources)
+            == plan.child.ids
+        )
     return isinstance(plan, View)
 
 

@@ -19,11 +19,15 @@ _WORTH_TRIMMING_BYTES = 4 << 20
 
 
 class CacheEntry:
-    def __init__(self, plan: LogicalPlan, canonical: Canonical, store: BlockStore, options: CacheOptions) -> None:
+    def __init__(
+        self, plan: LogicalPlan, canonical: Canonical, store: BlockStore, options: CacheOptions
+    ) -> None:
         self.plan = plan
         self.canonical = canonical
         self.options = options
-        self.sources = tuple(dict.fromkeys(node.source for node in plan.walk_all() if isinstance(node, Relation)))
+        self.sources = tuple(
+            dict.fromkeys(node.source for node in plan.walk_all() if isinstance(node, Relation))
+        )
         self.owners: dict[Hashable, tuple[str, str]] = {}
         """The tables, views and DataFrames that asked for it, each with its name and its user."""
         self.generation: Generation | None = None
@@ -46,7 +50,11 @@ class CacheEntry:
         while not self._building.acquire(timeout=_CANCEL_CHECK_SECONDS):
             builder.control.check()
         try:
-            if (pinned := self._pin_current(versions, positions)) or self._closed or self._too_large_at == versions:
+            if (
+                (pinned := self._pin_current(versions, positions))
+                or self._closed
+                or self._too_large_at == versions
+            ):
                 return pinned
             built = self._build(versions, builder)
             if not (pinned := built.pin(positions)):
@@ -82,7 +90,11 @@ class CacheEntry:
         types = self.plan.schema.types
         if relation := underlying_relation(self.plan):
             splits = builder.snapshots[relation.source].splits
-            parts = generations.from_splits(splits, relation.positions, self.generation, self._store, self.options, builder)
+            parts = generations.from_splits(
+                splits, relation.positions, self.generation, self._store, self.options, builder
+            )
             return Generation(versions, types, *parts)
         self.invalidate()  # its memory is better spent on the new rows
-        return Generation(versions, types, generations.from_plan(self.plan, self._store, self.options, builder))
+        return Generation(
+            versions, types, generations.from_plan(self.plan, self._store, self.options, builder)
+        )

@@ -75,7 +75,9 @@ class Generation:
         return self._ranges[position]
 
     def distinct(self, position: int) -> int | None:
-        sketches = [sketch for batch in self.batches if (sketch := batch.columns[position].sketch) is not None]
+        sketches = [
+            sketch for batch in self.batches if (sketch := batch.columns[position].sketch) is not None
+        ]
         return distinct_count(sketches) if sketches else None
 
     @lazy
@@ -84,7 +86,9 @@ class Generation:
         batches = self.batches[:: len(self.batches) // 256 + 1]
         if not batches:
             return None
-        weights = np.concatenate([np.full(len(batch.sample), batch.rows / len(batch.sample)) for batch in batches])
+        weights = np.concatenate(
+            [np.full(len(batch.sample), batch.rows / len(batch.sample)) for batch in batches]
+        )
         return Batch.concat([batch.sample for batch in batches]), weights / weights.sum()
 
     def pin(self, positions: Sequence[int]) -> Pinned | None:
@@ -149,11 +153,15 @@ def from_splits(
     built = dict(zip((split.key for split in new), builder.parallel(cache, new), strict=True))
     by_split = {split.key: built[split.key] if split.key in built else known[split.key] for split in splits}
     batches = [batch for split in splits for batch in by_split[split.key]]
-    rereads: list[Reread] = [partial(reread, s, number) for s in splits for number in range(len(by_split[s.key]))]
+    rereads: list[Reread] = [
+        partial(reread, s, number) for s in splits for number in range(len(by_split[s.key]))
+    ]
     return batches, rereads, by_split
 
 
-def from_plan(plan: LogicalPlan, store: BlockStore, options: CacheOptions, builder: Builder) -> list[CachedBatch]:
+def from_plan(
+    plan: LogicalPlan, store: BlockStore, options: CacheOptions, builder: Builder
+) -> list[CachedBatch]:
     batches: list[CachedBatch] = []
     for batch in _evenly_cut(builder.rows_of(plan), options.batch_rows):
         columns = builder.parallel(lambda vector: CachedColumn(vector, store, options), batch.vectors())

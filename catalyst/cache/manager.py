@@ -43,7 +43,10 @@ class CacheManager:
                 options = CacheOptions(level, settings[CACHE_COMPRESSED], settings[CACHE_BATCH_SIZE])
                 entry = CacheEntry(plan, canonical(plan), self._store, options)
                 key = fingerprint(plan, {})
-                self._by_fingerprint = {**self._by_fingerprint, key: (*self._by_fingerprint.get(key, ()), entry)}
+                self._by_fingerprint = {
+                    **self._by_fingerprint,
+                    key: (*self._by_fingerprint.get(key, ()), entry),
+                }
             entry.owners[owner] = (name, settings.user)
         if relation := underlying_relation(plan):
             self.automatic.forget(relation.source)
@@ -67,9 +70,16 @@ class CacheManager:
         self._remove(is_orphaned)
         self.automatic.forget(gone)
 
-    def refresh(self, is_affected: Callable[[CacheEntry], bool]) -> None:
-        for entry in filter(is_affected, self.entries):
-            entry.invalidate()
+    def refresh(self, plan: LogicalPlan) -> None:
+        """Have the plan's entry, and those computed from the plan, built again when they are next read."""
+        form, wanted = canonical(plan), fingerprint(plan, {})
+        for entry in self.entries:
+            prints: dict[int, int] = {}
+            if any(
+                fingerprint(part, prints) == wanted and canonical(part) == form
+                for part in entry.plan.walk_all()
+            ):
+                entry.invalidate()
 
     def substitute(self, plan: LogicalPlan, whole: bool = True) -> LogicalPlan:
         """Swap the largest cached fragments for their entries; but not, without `whole`, the plan's own."""
@@ -86,7 +96,9 @@ class CacheManager:
                 if entry is None or entry is own:
                     done[id(node)] = map_plans(node, visit)
                 else:
-                    done[id(node)] = InMemoryRelation(entry, node.output, tuple(range(len(node.output))), node)
+                    done[id(node)] = InMemoryRelation(
+                        entry, node.output, tuple(range(len(node.output))), node
+                    )
             return done[id(node)]
 
         return visit(plan)
@@ -94,7 +106,10 @@ class CacheManager:
     def _remove(self, is_unwanted: Callable[[CacheEntry], bool]) -> None:
         with self._lock:
             gone = set(filter(is_unwanted, self.entries))
-            kept = {key: tuple(e for e in entries if e not in gone) for key, entries in self._by_fingerprint.items()}
+            kept = {
+                key: tuple(e for e in entries if e not in gone)
+                for key, entries in self._by_fingerprint.items()
+            }
             self._by_fingerprint = {key: entries for key, entries in kept.items() if entries}
         for entry in gone:
             entry.close()
@@ -107,6 +122,9 @@ def _match(plan: LogicalPlan, registry: Registry, prints: dict[int, int]) -> Cac
     relation = underlying_relation(plan)
     if relation is not None:  # the usual case, which needs no canonical form
         scans = ((entry, underlying_relation(entry.plan)) for entry in candidates)
-        return next((e for e, r in scans if r and (r.source, r.positions) == (relation.source, relation.positions)), None)
+        return next(
+            (e for e, r in scans if r and (r.source, r.positions) == (relation.source, relation.positions)),
+            None,
+        )
     form = canonical(plan)
     return next((entry for entry in candidates if entry.canonical == form), None)

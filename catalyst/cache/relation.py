@@ -20,8 +20,12 @@ class InMemoryRelation(LeafNode, LogicalPlan):
 
     def describe(self) -> str:
         generation = self.entry.generation
-        state = "not built yet" if generation is None else f"{generation.rows} rows in {generation.size} bytes"
-        return f"InMemoryRelation [{', '.join(map(str, self.output))}], {self.entry.options.level.name}, {state}"
+        state = (
+            "not built yet" if generation is None else f"{generation.rows} rows in {generation.size} bytes"
+        )
+        return (
+            f"InMemoryRelation [{', '.join(map(str, self.output))}], {self.entry.options.level.name}, {state}"
+        )
 
     def inner_plans(self) -> Sequence[LogicalPlan]:
         return [self.replaced]  # the query's own words: the entry's may name another user's views

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 from catalyst.analyzer import Analyzer
+from catalyst.cache.generation import Builder
 from catalyst.cache.manager import CacheManager
 from catalyst.catalog.session import SessionCatalog
 from catalyst.control import QueryControl
@@ -19,6 +21,8 @@ class Execution(Protocol):
     """The part of `QueryExecution` that commands use."""
 
     def batches(self) -> Iterator[Batch]: ...
+
+    def running(self) -> AbstractContextManager[Builder]: ...
 
     def explain(self, mode: str) -> str: ...
 

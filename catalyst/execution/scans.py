@@ -127,7 +127,9 @@ class InMemoryTableScanExec(PruningScan):
         entry, positions = self.relation.entry, self.relation.positions
         pinned = entry.pin(positions, run)
         if pinned is None:  # it does not fit in memory, or has just been uncached
-            stream = Stream.serial(run.rows_of(entry.plan)).map(lambda batch: batch.rekeyed(positions, self.ids))
+            stream = Stream.serial(run.rows_of(entry.plan)).map(
+                lambda batch: batch.rekeyed(positions, self.ids)
+            )
             return selected(stream, self.condition, filters)
         generation = pinned.generation
         count = len(generation.batches)

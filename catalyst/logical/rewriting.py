@@ -29,7 +29,9 @@ def map_plans(node: LogicalPlan, change: Callable[[LogicalPlan], LogicalPlan]) -
 def map_subqueries(expression: Expression, change: Callable[[LogicalPlan], LogicalPlan]) -> Expression:
     if not expression.contains(Subquery):
         return expression
-    return expression.map_children(lambda child: map_subqueries(child, change)).map_members(LogicalPlan, change)
+    return expression.map_children(lambda child: map_subqueries(child, change)).map_members(
+        LogicalPlan, change
+    )
 
 
 def substitute_columns(node: T, by_id: Mapping[int, Expression]) -> T:

@@ -30,7 +30,9 @@ _REQUIRED = (
         decorrelate,
     ),
 )
-_SIMPLIFY = Batch("Simplify and push down", FixedPoint(), *simplification.RULES, *operators.RULES, *filters.RULES)
+_SIMPLIFY = Batch(
+    "Simplify and push down", FixedPoint(), *simplification.RULES, *operators.RULES, *filters.RULES
+)
 _DERIVE = Batch("Derive filters", Once, filters.derive_side_filters)
 _PUSH_DERIVED = Batch("Push derived filters", FixedPoint(), *filters.RULES)
 _PRUNE = Batch("Prune columns", Once, prune_columns)

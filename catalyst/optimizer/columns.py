@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 from catalyst.cache.relation import InMemoryRelation
-from catalyst.expressions.base import Attribute, Expression
+from catalyst.expressions.base import Attribute
 from catalyst.logical.operators import (
     ONE_ROW_RELATION,
     Aggregate,
@@ -22,7 +22,7 @@ from catalyst.logical.operators import (
     Union,
     Window,
 )
-from catalyst.logical.plan import LogicalPlan, Subquery
+from catalyst.logical.plan import LogicalPlan
 from catalyst.logical.rewriting import map_plans, map_subqueries
 from catalyst.optimizer.shared_tables import SharedTable
 from catalyst.trees.rules import rule
@@ -51,7 +51,9 @@ class _Pruner:
         return pruned if pruned.output == tuple(columns) else Project(tuple(columns), pruned)
 
     def _narrowed(self, plan: LogicalPlan, needed: frozenset[int]) -> LogicalPlan:
-        return self.exactly(plan, list({column.id: column for column in plan.output if column.id in needed}.values()))
+        return self.exactly(
+            plan, list({column.id: column for column in plan.output if column.id in needed}.values())
+        )
 
     def _pruned(self, plan: LogicalPlan, needed: frozenset[int]) -> LogicalPlan:
         """A plan that has at least the columns `needed`."""
@@ -66,11 +68,15 @@ class _Pruner:
                 self._needed.setdefault(key, set()).update(_at(sources, places))
                 return SharedTable(key, _at(output, places), _at(sources, places), body)
             case Union(inputs, output):
-                return Union(tuple(self.exactly(p, _at(p.output, places)) for p in inputs), _at(output, places))
+                return Union(
+                    tuple(self.exactly(p, _at(p.output, places)) for p in inputs), _at(output, places)
+                )
             case Project(columns):
                 plan, needed = plan.replace(columns=_at(columns, places)), frozenset()
             case Expand(projections, output):
-                plan = plan.replace(projections=tuple(_at(p, places) for p in projections), output=_at(output, places))
+                plan = plan.replace(
+                    projections=tuple(_at(p, places) for p in projections), output=_at(output, places)
+                )
             case Aggregate(keys, aggregates):
                 plan = plan.replace(aggregates=tuple(column for column in aggregates if column.id in needed))
                 if not keys and not plan.output:
@@ -99,7 +105,9 @@ class _Pruner:
             return plan
         pruned: dict[int, LogicalPlan] = {}
         while waiting := {key: body for key, body in self._bodies.items() if key not in pruned}:
-            inner = {n.key for body in waiting.values() for n in body.walk_all() if isinstance(n, SharedTable)}
+            inner = {
+                n.key for body in waiting.values() for n in body.walk_all() if isinstance(n, SharedTable)
+            }
             for key in waiting.keys() - inner:
                 pruned[key] = self._narrowed(waiting[key], frozenset(self._needed[key]))
         linked: dict[int, LogicalPlan] = {}

@@ -77,7 +77,9 @@ def _through_domain(plan: Join, outer: frozenset[int]) -> LogicalPlan:
 
 def _one_row_per_left_row(plan: Join, outer: frozenset[int]) -> LogicalPlan | None:
     """An aggregate without keys gives a row even for a left row that nothing matches: outer join, then fill in."""
-    if plan.kind not in (JoinKind.SINGLE, JoinKind.INNER) and not (plan.kind is JoinKind.LEFT and not conjuncts(plan.condition)):
+    if plan.kind not in (JoinKind.SINGLE, JoinKind.INNER) and not (
+        plan.kind is JoinKind.LEFT and not conjuncts(plan.condition)
+    ):
         return None
     projections, aggregate = [], plan.right
     while isinstance(aggregate, Project):
@@ -107,7 +109,9 @@ def _pull_up(plan: LogicalPlan, outer: frozenset[int]) -> tuple[LogicalPlan, lis
             if terms and any(column.can_raise for column in columns):
                 return plan, []
             read = all_of(terms).references - plan.id_set
-            return Project((*columns, *(column for column in child.output if column.id in read)), child), terms
+            return Project(
+                (*columns, *(column for column in child.output if column.id in read)), child
+            ), terms
         case Sort(child=child):
             return _pull_up(child, outer)
         case Join(left, right, JoinKind.INNER, condition) if condition.deterministic:
@@ -120,7 +124,9 @@ def _pull_up(plan: LogicalPlan, outer: frozenset[int]) -> tuple[LogicalPlan, lis
     return plan, []
 
 
-def _split(terms: Sequence[Expression], outer: frozenset[int], guarded: bool) -> tuple[list[Expression], list[Expression]]:
+def _split(
+    terms: Sequence[Expression], outer: frozenset[int], guarded: bool
+) -> tuple[list[Expression], list[Expression]]:
     """The terms that stay and those that go up. One that can raise follows the terms that guard it."""
     stay: list[Expression] = []
     lifted: list[Expression] = []
@@ -187,7 +193,10 @@ class _Domain:
 
     def _by_join(self, plan: LogicalPlan, terms: Sequence[Expression]) -> _Bound:
         values = self._values()
-        return _Bound(Join(plan, values.plan, JoinKind.INNER, substitute_columns(all_of(terms), values.bindings)), values.bindings)
+        return _Bound(
+            Join(plan, values.plan, JoinKind.INNER, substitute_columns(all_of(terms), values.bindings)),
+            values.bindings,
+        )
 
     def _by_equalities(self, plan: LogicalPlan, terms: Sequence[Expression]) -> _Bound | None:
         stand_ins: dict[int, Alias] = {}
@@ -195,7 +204,12 @@ class _Domain:
             if isinstance(term, Comparison) and term.operator == "=":
                 for column, inner in ((term.left, term.right), (term.right, term.left)):
                     is_inner = self._outer.isdisjoint(inner.references) and not inner.can_raise
-                    if is_inner and isinstance(column, Attribute) and column.id in self._outer and is_exact(column.type):
+                    if (
+                        is_inner
+                        and isinstance(column, Attribute)
+                        and column.id in self._outer
+                        and is_exact(column.type)
+                    ):
                         stand_ins.setdefault(column.id, Alias.fresh(inner, column.name))
         if stand_ins.keys() != self._outer:
             return None
@@ -207,10 +221,14 @@ class _Domain:
         on_left, on_right = (not self._outer.isdisjoint(side.outer_references) for side in plan.children)
         if not on_right and plan.kind not in (JoinKind.RIGHT, JoinKind.FULL):
             left, bindings = self.push(plan.left)
-            return _Bound(plan.map_expressions(lambda e: substitute_columns(e, bindings)).replace(left=left), bindings)
+            return _Bound(
+                plan.map_expressions(lambda e: substitute_columns(e, bindings)).replace(left=left), bindings
+            )
         if not on_left and plan.kind in (JoinKind.INNER, JoinKind.RIGHT):
             right, bindings = self.push(plan.right)
-            return _Bound(plan.map_expressions(lambda e: substitute_columns(e, bindings)).replace(right=right), bindings)
+            return _Bound(
+                plan.map_expressions(lambda e: substitute_columns(e, bindings)).replace(right=right), bindings
+            )
         ours, theirs = self.push(plan.left), self.push(plan.right)
         pairs = {id: (ours.bindings[id], theirs.bindings[id]) for id in ours.bindings}
         joined = plan.map_expressions(lambda e: substitute_columns(e, ours.bindings))
@@ -219,7 +237,9 @@ class _Domain:
         if plan.kind is not JoinKind.FULL:
             return _Bound(joined, theirs.bindings if plan.kind is JoinKind.RIGHT else ours.bindings)
         either = {id: Alias.fresh(Coalesce(pair), pair[0].name) for id, pair in pairs.items()}
-        return _Bound(Project((*plan.output, *either.values()), joined), {id: a.attribute for id, a in either.items()})
+        return _Bound(
+            Project((*plan.output, *either.values()), joined), {id: a.attribute for id, a in either.items()}
+        )
 
     def _push_union(self, plan: Union) -> _Bound:
         bindings = {column.id: column.renewed() for column in self._columns}
@@ -236,11 +256,18 @@ class _Domain:
             projections.append(source)
             source = source.child
         bound = self.push(source)
-        order = [key.map_children(lambda e: substitute_columns(e, bound.bindings)) for key in source.order] if isinstance(source, Sort) else []
+        order = (
+            [key.map_children(lambda e: substitute_columns(e, bound.bindings)) for key in source.order]
+            if isinstance(source, Sort)
+            else []
+        )
         window = numbered(bound.plan, bound.columns, order)
         last = _INT_MAX if plan.count is None else min(plan.offset + plan.count, _INT_MAX)
         limits = ((">", min(plan.offset, _INT_MAX)), ("<=", last))
-        bound = _Bound(where([Comparison(op, window.output[-1], Literal(n, INT)) for op, n in limits], window), bound.bindings)
+        bound = _Bound(
+            where([Comparison(op, window.output[-1], Literal(n, INT)) for op, n in limits], window),
+            bound.bindings,
+        )
         for projection in reversed(projections):
             bound = _carrying_bindings(projection, bound)
         return bound
@@ -248,7 +275,9 @@ class _Domain:
     def _push_global_aggregate(self, plan: Aggregate) -> _Bound:
         grouped, filled = _grouped_by_bindings(plan, self.push(plan.child))
         values = self._values()
-        same = all_of(Comparison("<=>", values.bindings[id], column) for id, column in grouped.bindings.items())
+        same = all_of(
+            Comparison("<=>", values.bindings[id], column) for id, column in grouped.bindings.items()
+        )
         joined = Join(values.plan, grouped.plan, JoinKind.LEFT, same)
         return _Bound(Project((*filled, *values.columns), joined), values.bindings)
 
@@ -259,11 +288,16 @@ def _carrying_bindings(original: LogicalPlan, child: _Bound) -> _Bound:
     match plan:
         case Project() | Aggregate():  # an outer column that it passed on keeps its id
             field = "columns" if isinstance(plan, Project) else "keys"
-            kept = (Alias.to(old, new) if old.id != new.id else new for old, new in zip(original.output, getattr(plan, field)))
+            kept = (
+                Alias.to(old, new) if old.id != new.id else new
+                for old, new in zip(original.output, getattr(plan, field))
+            )
             plan = plan.replace(**{field: (*kept, *columns)})
         case Window(calls):
             partition = (*columns, *calls[0].find_all(WindowCall)[0].partition)
-            plan = plan.replace(calls=tuple(c.replace(child=c.child.replace(partition=partition)) for c in calls))
+            plan = plan.replace(
+                calls=tuple(c.replace(child=c.child.replace(partition=partition)) for c in calls)
+            )
         case Expand(projections, output):
             bindings = {id: column.renewed() for id, column in child.bindings.items()}
             widened = tuple((*projection, *columns) for projection in projections)
@@ -273,11 +307,16 @@ def _carrying_bindings(original: LogicalPlan, child: _Bound) -> _Bound:
 
 def _grouped_by_bindings(plan: Aggregate, child: _Bound) -> tuple[_Bound, tuple[Alias, ...]]:
     """The aggregate for each outer row with input, and its old columns as they follow from an outer join to that."""
-    calls = [Alias.fresh(substitute_columns(column.child, child.bindings), column.name) for column in plan.aggregates]
+    calls = [
+        Alias.fresh(substitute_columns(column.child, child.bindings), column.name)
+        for column in plan.aggregates
+    ]
     filled = []
     for column, call in zip(plan.output, calls):
         empty = value_without_rows(call.child)
-        filled.append(Alias.to(column, call.attribute if empty.value is None else Coalesce((call.attribute, empty))))
+        filled.append(
+            Alias.to(column, call.attribute if empty.value is None else Coalesce((call.attribute, empty)))
+        )
     return _Bound(Aggregate(child.columns, tuple(calls), child.plan), child.bindings), tuple(filled)
 
 
@@ -285,4 +324,3 @@ def value_without_rows(call: Expression) -> Literal:
     assert isinstance(call, AggregateCall)
     nothing = [Vector.from_list(arg.type, []) for arg in call.args]
     return Literal(call.aggregator.compute(Groups.single(0), nothing).to_list()[0], call.type)
-

@@ -71,7 +71,9 @@ def key_combinations(pairs: Sequence[tuple[ColumnEstimate, ColumnEstimate]]) -> 
     return math.prod(sizes)
 
 
-def equated_sides(term: Expression, left: frozenset[int], right: frozenset[int]) -> tuple[Expression, Expression] | None:
+def equated_sides(
+    term: Expression, left: frozenset[int], right: frozenset[int]
+) -> tuple[Expression, Expression] | None:
     """If the term equates something of `left` with something of `right`, those two."""
     if isinstance(term, Comparison) and term.operator in ("=", "<=>") and term.deterministic:
         for a, b in ((term.left, term.right), (term.right, term.left)):
@@ -105,7 +107,9 @@ class Estimator:
             case op.Range():
                 return Estimate(plan.count, {})
             case op.Filter(condition, child):
-                return replace(self(child), rows=self(child).rows * self._filter_selectivity(condition, child))
+                return replace(
+                    self(child), rows=self(child).rows * self._filter_selectivity(condition, child)
+                )
             case op.Project(columns, child):
                 return Estimate(self(child).rows, _derived(self(child), columns))
             case op.Aggregate(keys, _, child):
@@ -115,7 +119,9 @@ class Estimator:
             case op.Limit(count, _, child):
                 return replace(self(child), rows=min(self(child).rows, math.inf if count is None else count))
             case op.Union(inputs):
-                return Estimate(sum(self(part).rows for part in inputs), _moved(self(inputs[0]), inputs[0].ids, plan))
+                return Estimate(
+                    sum(self(part).rows for part in inputs), _moved(self(inputs[0]), inputs[0].ids, plan)
+                )
             case SharedTable(sources=sources, child=child):
                 return Estimate(self(child).rows, _moved(self(child), sources, plan))
             case op.Expand(projections, child=child):
@@ -131,9 +137,13 @@ class Estimator:
 
         @cache
         def column(type: DataType, position: int) -> ColumnEstimate:
-            return _from_statistics(type, [split.statistics(position) for split in some], None, plan.source, rows)
+            return _from_statistics(
+                type, [split.statistics(position) for split in some], None, plan.source, rows
+            )
 
-        return Estimate(rows, {c.id: partial(column, c.type, at) for c, at in zip(plan.output, plan.positions)})
+        return Estimate(
+            rows, {c.id: partial(column, c.type, at) for c, at in zip(plan.output, plan.positions)}
+        )
 
     def _of_cache(self, plan: InMemoryRelation) -> Estimate:
         """Measured once it is built; until then, its plan's estimate."""
@@ -146,15 +156,21 @@ class Estimator:
             if position not in known:
                 statistics = [batch.columns[position].statistics for batch in generation.batches]
                 type, distinct = generation.types[position], generation.distinct(position)
-                known[position] = _from_statistics(type, statistics, distinct, id(generation), generation.rows)
+                known[position] = _from_statistics(
+                    type, statistics, distinct, id(generation), generation.rows
+                )
             return known[position]
 
-        return Estimate(generation.rows, {id: partial(column, at) for id, at in zip(plan.ids, plan.positions)})
+        return Estimate(
+            generation.rows, {id: partial(column, at) for id, at in zip(plan.ids, plan.positions)}
+        )
 
     def _groups(self, keys: Sequence[Named], child: Estimate) -> float:
         by_table: dict[Hashable, float] = {}
         for column in map(child.of, keys):
-            by_table[column.table] = min(by_table.get(column.table, 1) * column.distinct, max(column.table_rows, 1))
+            by_table[column.table] = min(
+                by_table.get(column.table, 1) * column.distinct, max(column.table_rows, 1)
+            )
         return min(math.prod(by_table.values()), child.rows) if keys else 1
 
     def _of_join(self, plan: op.Join) -> Estimate:
@@ -181,21 +197,32 @@ class Estimator:
         """Tried on a sample where there is one, which also catches LIKE and columns that go together."""
         generation = child.entry.generation if isinstance(child, InMemoryRelation) else None
         terms = conjuncts(condition)
-        tried = all_of(term for term in terms if not term.contains(Subquery) and term.references <= child.id_set)
+        tried = all_of(
+            term for term in terms if not term.contains(Subquery) and term.references <= child.id_set
+        )
         if not isinstance(child, InMemoryRelation) or generation is None or generation.sample is None:
             return selectivity(condition, self(child))
         if (tried, generation) not in self._sampled:
             sample, weights = generation.sample
             try:
-                share = float(weights[is_true(tried.evaluate(sample.rekeyed(child.positions, child.ids)))].sum())
+                share = float(
+                    weights[is_true(tried.evaluate(sample.rekeyed(child.positions, child.ids)))].sum()
+                )
             except SqlError:
                 share = _UNKNOWN_SELECTIVITY
-            self._sampled[tried, generation] = share or min(selectivity(tried, self(child)), 0.5 / sample.length)
+            self._sampled[tried, generation] = share or min(
+                selectivity(tried, self(child)), 0.5 / sample.length
+            )
         return self._sampled[tried, generation] * _UNKNOWN_SELECTIVITY ** (len(terms) - len(conjuncts(tried)))
 
 
 def _derived(child: Estimate, columns: Sequence[Named]) -> dict[int, Callable[[], ColumnEstimate]]:
-    return {c.id: partial(child.of, c) if isinstance(c, Alias) or c.id not in child.columns else child.columns[c.id] for c in columns}
+    return {
+        c.id: partial(child.of, c)
+        if isinstance(c, Alias) or c.id not in child.columns
+        else child.columns[c.id]
+        for c in columns
+    }
 
 
 def _moved(child: Estimate, ids: Sequence[int], plan: LogicalPlan) -> dict[int, Callable[[], ColumnEstimate]]:
@@ -203,7 +230,11 @@ def _moved(child: Estimate, ids: Sequence[int], plan: LogicalPlan) -> dict[int, 
 
 
 def _from_statistics(
-    type: DataType, statistics: Sequence[ColumnStatistics], distinct: float | None, table: Hashable, rows: float
+    type: DataType,
+    statistics: Sequence[ColumnStatistics],
+    distinct: float | None,
+    table: Hashable,
+    rows: float,
 ) -> ColumnEstimate:
     bounds = None
     known: list[Any] = [bound for s in statistics for bound in (s.lower, s.upper) if bound is not None]
@@ -241,7 +272,12 @@ def _conjunction_selectivity(terms: Sequence[Expression], rows: Estimate) -> flo
     shares: dict[Hashable, float] = {}
     for term in terms:
         share = selectivity(term, rows)
-        if isinstance(term, Comparison) and term.operator in ("<", "<=", ">", ">=") and rows.of(term.left).bounds and isinstance(term.right, Literal):
+        if (
+            isinstance(term, Comparison)
+            and term.operator in ("<", "<=", ">", ">=")
+            and rows.of(term.left).bounds
+            and isinstance(term.right, Literal)
+        ):
             shares[term.left] = max(shares.get(term.left, 1) + share - 1, 1e-4)
         else:
             shares[term] = share

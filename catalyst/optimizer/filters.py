@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from catalyst.expressions.aggregates import WindowCall
-from catalyst.expressions.base import TRUE, Alias, Attribute, Expression, Literal
-from catalyst.expressions.predicates import And, Comparison, InSet, IsNull, Not, Or, all_of, any_of, conjuncts
+from catalyst.expressions.base import TRUE, Alias, Attribute, Expression
+from catalyst.expressions.predicates import And, IsNull, Not, Or, all_of, any_of, conjuncts
 from catalyst.logical.operators import (
     Aggregate,
     Filter,
@@ -80,7 +80,9 @@ def push_filter_below_project(plan: Filter) -> LogicalPlan:
     moved, stay = split(conjuncts(plan.condition), is_small)
     if not moved:
         return plan
-    return where(stay, project.replace(child=where([substitute_columns(t, definitions) for t in moved], project.child)))
+    return where(
+        stay, project.replace(child=where([substitute_columns(t, definitions) for t in moved], project.child))
+    )
 
 
 @rule(Filter)
@@ -125,7 +127,10 @@ def push_filter_into_union(plan: Filter) -> LogicalPlan:
     if not moved:
         return plan
     condition = all_of(moved)
-    inputs = (Filter(substitute_columns(condition, dict(zip(union.ids, part.output))), part) for part in union.inputs)
+    inputs = (
+        Filter(substitute_columns(condition, dict(zip(union.ids, part.output))), part)
+        for part in union.inputs
+    )
     return where(stay, union.replace(inputs=tuple(inputs)))
 
 
@@ -161,7 +166,9 @@ def push_join_condition(plan: Join) -> LogicalPlan:
         to_right, terms = split(terms, _reads_only(plan.right))
     if not to_left and not to_right and all_of(terms) == plan.condition:
         return plan
-    return plan.replace(left=where(to_left, plan.left), right=where(to_right, plan.right), condition=all_of(terms))
+    return plan.replace(
+        left=where(to_left, plan.left), right=where(to_right, plan.right), condition=all_of(terms)
+    )
 
 
 @rule(Join)
@@ -200,8 +207,12 @@ def _implied(condition: Expression, plan: LogicalPlan) -> Expression:
 def _reduced_kind(join: Join, terms: Sequence[Expression]) -> JoinKind:
     if join.kind not in (JoinKind.LEFT, JoinKind.RIGHT, JoinKind.FULL):
         return join.kind
-    keeps_left = join.kind is not JoinKind.RIGHT and not any(_rejects_nulls(t, join.right.id_set) for t in terms)
-    keeps_right = join.kind is not JoinKind.LEFT and not any(_rejects_nulls(t, join.left.id_set) for t in terms)
+    keeps_left = join.kind is not JoinKind.RIGHT and not any(
+        _rejects_nulls(t, join.right.id_set) for t in terms
+    )
+    keeps_right = join.kind is not JoinKind.LEFT and not any(
+        _rejects_nulls(t, join.left.id_set) for t in terms
+    )
     if keeps_left:
         return JoinKind.FULL if keeps_right else JoinKind.LEFT
     return JoinKind.RIGHT if keeps_right else JoinKind.INNER

@@ -38,7 +38,10 @@ def order_joins(estimate: Estimator) -> Rule:
             parts.collect(plan)
             inputs = [visit(part) for part in parts.inputs]
             terms = [map_subqueries(term, visit) for term in parts.terms]
-            reducers = [j.replace(right=visit(j.right), condition=map_subqueries(j.condition, visit)) for j in parts.reducers]
+            reducers = [
+                j.replace(right=visit(j.right), condition=map_subqueries(j.condition, visit))
+                for j in parts.reducers
+            ]
             result = _ordered(inputs, terms, reducers, estimate)
             return result if result.ids == plan.ids else Project(plan.output, result)
 
@@ -79,7 +82,9 @@ def _only_picks_from_join(plan: Project) -> bool:
     return _is_reorderable(plan.child) and all(isinstance(column, Attribute) for column in plan.columns)
 
 
-def _ordered(inputs: list[LogicalPlan], terms: list[Expression], reducers: list[Join], estimate: Estimator) -> LogicalPlan:
+def _ordered(
+    inputs: list[LogicalPlan], terms: list[Expression], reducers: list[Join], estimate: Estimator
+) -> LogicalPlan:
     joined = _Graph(inputs, terms, estimate).best()
     on_top = []
     for join in reducers:
@@ -110,7 +115,9 @@ _Member = tuple[Expression, ColumnEstimate]
 
 
 class _Graph:
-    def __init__(self, inputs: Sequence[LogicalPlan], terms: Sequence[Expression], estimate: Estimator) -> None:
+    def __init__(
+        self, inputs: Sequence[LogicalPlan], terms: Sequence[Expression], estimate: Estimator
+    ) -> None:
         self._inputs = list(inputs)
         self._estimates = [estimate(part) for part in inputs]
         self._home = {id: 1 << place for place, part in enumerate(inputs) for id in part.ids}
@@ -139,8 +146,12 @@ class _Graph:
         sides = {self._reads(value): value for value in term.children}
         if len(sides) != 2 or any(bits.bit_count() != 1 for bits in sides):
             return False
-        merged = {bit: (value, self._estimates[bit.bit_length() - 1].of(value)) for bit, value in sides.items()}
-        touched = [c for c in self._classes if any(bit in c and c[bit][0] == value for bit, value in sides.items())]
+        merged = {
+            bit: (value, self._estimates[bit.bit_length() - 1].of(value)) for bit, value in sides.items()
+        }
+        touched = [
+            c for c in self._classes if any(bit in c and c[bit][0] == value for bit, value in sides.items())
+        ]
         for members in touched:
             if any(bit in merged and merged[bit][0] != value for bit, (value, _) in members.items()):
                 return False  # two columns of one input: it stays a term of its own
@@ -215,7 +226,9 @@ class _Graph:
     def _plan(self, tree: _Tree) -> LogicalPlan:
         if tree.sides is None:
             return self._inputs[tree.members.bit_length() - 1]
-        left, right = sorted(tree.sides, key=lambda side: side.members & -side.members)  # in the query's order
+        left, right = sorted(
+            tree.sides, key=lambda side: side.members & -side.members
+        )  # in the query's order
         equalities = [Comparison("=", a[0], b[0]) for a, b in self._keys(left.members, right.members)]
         others = [term for _, term, _ in self._completed(left.members, right.members)]
         return Join(self._plan(left), self._plan(right), JoinKind.INNER, all_of(equalities + others))

@@ -78,9 +78,13 @@ def merge_projects(plan: Project) -> LogicalPlan:
     if not isinstance(inner, Project):
         return plan
     definitions = {column.id: column.child for column in inner.columns if isinstance(column, Alias)}
-    costly = {id for id, value in definitions.items() if not isinstance(value, Attribute | Literal)} & plan.references
+    costly = {
+        id for id, value in definitions.items() if not isinstance(value, Attribute | Literal)
+    } & plan.references
     if costly:
-        if not all(definitions[id].deterministic for id in costly) or any(e.contains((Subquery, Lambda)) for e in plan.columns):
+        if not all(definitions[id].deterministic for id in costly) or any(
+            e.contains((Subquery, Lambda)) for e in plan.columns
+        ):
             return plan
         uses = Counter(read.id for column in plan.columns for read in column.find_all(Attribute))
         if any(uses[id] > 1 for id in costly):

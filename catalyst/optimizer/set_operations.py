@@ -31,4 +31,6 @@ def numbered(plan: LogicalPlan, partition: Sequence[Expression], order: Sequence
     row_number = bind("row_number", (), Settings({}))
     assert isinstance(row_number, WindowOnlyCall)
     so_far = Frame(True, FrameBound(Edge.UNBOUNDED_PRECEDING), FrameBound(Edge.CURRENT_ROW))
-    return Window((Alias.fresh(WindowCall(row_number, tuple(partition), tuple(order), so_far), "row_number"),), plan)
+    return Window(
+        (Alias.fresh(WindowCall(row_number, tuple(partition), tuple(order), so_far), "row_number"),), plan
+    )

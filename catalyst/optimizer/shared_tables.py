@@ -5,7 +5,16 @@ from __future__ import annotations
 from collections import Counter
 
 from catalyst.expressions.base import Alias, Attribute, new_id
-from catalyst.logical.operators import Aggregate, CommonTable, Join, PreviousRound, Project, Recursion, View, Window
+from catalyst.logical.operators import (
+    Aggregate,
+    CommonTable,
+    Join,
+    PreviousRound,
+    Project,
+    Recursion,
+    View,
+    Window,
+)
 from catalyst.logical.plan import LogicalPlan
 from catalyst.logical.rewriting import map_plans, renew
 from catalyst.trees.node import UnaryNode

@@ -74,7 +74,11 @@ def unwrap_widening_cast(comparison: Comparison) -> Expression:
     match comparison:
         case Comparison(operator, Cast(child=child, type=IntegralType() as wide), Literal(int(value))):
             narrow = child.type
-            if isinstance(narrow, IntegralType) and narrow.bits <= wide.bits and narrow.min <= value <= narrow.max:
+            if (
+                isinstance(narrow, IntegralType)
+                and narrow.bits <= wide.bits
+                and narrow.min <= value <= narrow.max
+            ):
                 return Comparison(operator, child, Literal(value, narrow))
     return comparison
 
@@ -82,7 +86,11 @@ def unwrap_widening_cast(comparison: Comparison) -> Expression:
 @rule(Comparison)
 def simplify_self_comparison(comparison: Comparison) -> Expression:
     """`a = a` is true unless `a` is NULL."""
-    if isinstance(comparison.left, Attribute) and comparison.operator == "=" and comparison.left == comparison.right:
+    if (
+        isinstance(comparison.left, Attribute)
+        and comparison.operator == "="
+        and comparison.left == comparison.right
+    ):
         return Or((Not(IsNull(comparison.left)), Literal(None, comparison.type)))
     return comparison
 
@@ -114,7 +122,9 @@ def simplify_junction(junction: Junction) -> Expression:
 def factor_common_terms(disjunction: Or) -> Expression:
     """`(k AND a) OR (k AND b)` becomes `k AND (a OR b)`, which frees `k` to be a join key."""
     branches = [conjuncts(term) for term in disjunction.terms]
-    common = [t for t in branches[0] if t.deterministic and not t.can_raise and all(t in b for b in branches[1:])]
+    common = [
+        t for t in branches[0] if t.deterministic and not t.can_raise and all(t in b for b in branches[1:])
+    ]
     if not common:
         return disjunction
     return all_of([*common, any_of(all_of(t for t in branch if t not in common) for branch in branches)])

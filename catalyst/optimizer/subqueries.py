@@ -33,7 +33,9 @@ class UnsupportedSubquery(AnalysisError):
 
 
 def _needs_join(part: Expression) -> bool:
-    return isinstance(part, Subquery) and bool(not isinstance(part, ScalarSubquery) or part.plan.outer_references)
+    return isinstance(part, Subquery) and bool(
+        not isinstance(part, ScalarSubquery) or part.plan.outer_references
+    )
 
 
 def _pending(expression: Expression) -> list[Subquery]:
@@ -90,7 +92,11 @@ def join_subqueries_as_joins(plan: Join) -> LogicalPlan:
         return plan.replace(right=Filter(plan.condition, plan.right), condition=all_of([]))
     left, right = _Attached(plan.left), _Attached(plan.right)
     condition = plan.condition.substitute(
-        lambda part: (right if part.references & plan.right.id_set else left).rewritten(part) if _needs_join(part) else None
+        lambda part: (
+            (right if part.references & plan.right.id_set else left).rewritten(part)
+            if _needs_join(part)
+            else None
+        )
     )
     return Project(plan.output, plan.replace(left=left.plan, right=right.plan, condition=condition))
 
@@ -112,7 +118,13 @@ class _Attached:
             subquery = _apart_from(self.plan, part.plan)
             mark = Attribute.fresh("exists", BOOLEAN)
             if isinstance(part, InSubquery):
-                self.plan = Join(self.plan, subquery, JoinKind.MARK, mark=mark, test=tuple(zip(part.values, subquery.output)))
+                self.plan = Join(
+                    self.plan,
+                    subquery,
+                    JoinKind.MARK,
+                    mark=mark,
+                    test=tuple(zip(part.values, subquery.output)),
+                )
             elif isinstance(part, Exists):
                 self.plan = Join(self.plan, _for_existence(subquery), JoinKind.MARK, mark=mark)
             else:

@@ -16,7 +16,9 @@ Strategy = Callable[[LogicalPlan, "Planner"], PhysicalPlan | None]
 
 
 class Planner:
-    def __init__(self, strategies: Sequence[Strategy], estimate: Estimator, automatic: AutomaticCache) -> None:
+    def __init__(
+        self, strategies: Sequence[Strategy], estimate: Estimator, automatic: AutomaticCache
+    ) -> None:
         self._strategies = strategies
         self.estimate = estimate
         self.automatic = automatic

@@ -8,7 +8,6 @@ from catalyst.execution.aggregate import HashAggregateExec
 from catalyst.execution.joins import JoinExec, JoinKey, NullAwareMarkJoinExec
 from catalyst.execution.plan import PhysicalPlan
 from catalyst.execution.sort import SortExec, TopNExec
-from catalyst.execution.window import WindowExec
 from catalyst.expressions.base import TRUE, Expression
 from catalyst.expressions.predicates import Comparison, all_of, conjuncts
 from catalyst.logical import operators as op
@@ -49,7 +48,9 @@ def join(plan: LogicalPlan, planner: Planner) -> PhysicalPlan | None:
     keys: list[JoinKey] = []
     residual: list[Expression] = []
     for term in conjuncts(plan.condition):
-        if isinstance(term, Comparison) and (sides := equated_sides(term, plan.left.id_set, plan.right.id_set)):
+        if isinstance(term, Comparison) and (
+            sides := equated_sides(term, plan.left.id_set, plan.right.id_set)
+        ):
             keys.append(JoinKey(*sides, null_matches=term.operator == "<=>"))
         else:
             residual.append(term)
@@ -77,6 +78,8 @@ def one_to_one(plan: LogicalPlan, planner: Planner) -> PhysicalPlan | None:
         case op.Union(inputs, output):
             return steps.UnionExec(tuple(map(planner, inputs)), output)
         case op.Window(calls, child):
+            from catalyst.execution.window import WindowExec
+
             return WindowExec(calls, planner(child))
         case op.Expand(projections, output, child):
             return steps.ExpandExec(projections, output, planner(child))

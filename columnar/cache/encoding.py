@@ -63,7 +63,9 @@ class Offset(Encoding):
 
     def decode(self, data: memoryview, type: DataType, length: int, valid: Mask | None) -> Vector:
         stored = np.frombuffer(data, self.dtype, length)
-        return Vector(type, np.add(stored, self.base, dtype=layout.narrowest_dtype(*self.bounds)), valid, self.bounds)
+        return Vector(
+            type, np.add(stored, self.base, dtype=layout.narrowest_dtype(*self.bounds)), valid, self.bounds
+        )
 
 
 @dataclass(frozen=True)
@@ -175,7 +177,9 @@ def raw_size(vector: Vector) -> int:
     if vector.type.dtype is not None:
         return len(vector) * (16 if vector.is_wide else vector.type.dtype.itemsize)
     if isinstance(vector, Dictionary):
-        return int(np.diff(layout.offsets_of(vector.dictionary.arrow)).take(vector.codes).sum()) + 8 * len(vector)
+        return int(np.diff(layout.offsets_of(vector.dictionary.arrow)).take(vector.codes).sum()) + 8 * len(
+            vector
+        )
     return vector.arrow.nbytes
 
 

@@ -60,6 +60,10 @@ class Block:
         self.last_used = 0
         self._budget = budget
 
+    @property
+    def place(self) -> str:
+        return "memory" if self.buffer is not None else "disk" if self.on_disk else "evicted"
+
     def __del__(self) -> None:
         if self.buffer is not None:
             self._budget.release(self.size)
@@ -98,7 +102,9 @@ class BlockStore:
         """Keep the block's bytes in memory, if its level allows that and there is room."""
         with self._lock:
             if block.buffer is None:
-                if block.level is StorageLevel.DISK_ONLY or not self._budget.try_reserve(block.size, evicting):
+                if block.level is StorageLevel.DISK_ONLY or not self._budget.try_reserve(
+                    block.size, evicting
+                ):
                     return False
                 block.buffer, block.last_used = buffer, next(self._clock)
                 self._resident.add(block)

@@ -20,7 +20,11 @@ _REGISTERS = 1 << _INDEX_BITS
 
 def sketch_of(values: Vector) -> Array:
     values = comparable(values.dictionary if isinstance(values, Dictionary) else values)
-    keys = np.ascontiguousarray(values.narrow, np.int64) if values.is_integer else string_hashes(values).view(np.int64)
+    keys = (
+        np.ascontiguousarray(values.narrow, np.int64)
+        if values.is_integer
+        else string_hashes(values).view(np.int64)
+    )
     registers = np.zeros(_REGISTERS, np.uint8)
     _observe(keys, registers)
     return registers
