@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import logging
-
-from catalyst.errors import ExecutionError, InternalError, LimitExceeded, OutOfMemory, SqlError
-
-log = logging.getLogger(__name__)
+from catalyst.errors import ExecutionError, LimitExceeded, SqlError
+from catalyst.query_execution import as_sql_errors
 
 
 class BadRequest(SqlError):
@@ -52,11 +49,8 @@ class ProxyRefused(SqlError):
 
 def as_sql_error(error: Exception) -> SqlError:
     """A traceback goes to the server's log, never to a client."""
-    if isinstance(error, SqlError):
-        return error
-    if isinstance(error, MemoryError):
-        return OutOfMemory(problem=str(error) or "the system refused an allocation")
-    if isinstance(error, RecursionError):
-        return LimitExceeded(subject="The statement's nesting", limit="the planner's stack")
-    log.error("Internal error", exc_info=error)
-    return InternalError(problem=f"{type(error).__name__}: {str(error)[:500]}")
+    try:
+        with as_sql_errors():
+            raise error
+    except SqlError as translated:
+        return translated

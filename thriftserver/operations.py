@@ -19,6 +19,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from catalyst.control import QueryControl
 from catalyst.errors import Cancelled, SqlError
+from catalyst.query_execution import QueryExecution
 from columnar import Batch
 from columnar.types import StructType
 from thriftserver.admission import Admission
@@ -30,7 +31,6 @@ from thriftserver.wire.idl import tcli
 from thriftserver.wire.rowsets import Chunk, ResultFormat
 
 if TYPE_CHECKING:
-    from catalyst import QueryExecution
     from thriftserver.sessions import Session
 
 log = logging.getLogger(__name__)

@@ -41,10 +41,12 @@ class Server:
         self.ports = ports or Ports(options)
         try:
             self.auth = Authenticator(options)
-            self.root = _open_engine(options)
+            self.root, self.tables = _open_engine(options)
         except BaseException:
             self.ports.close()
             raise
+        if self.auth.required:
+            self.root.catalog.shared.access.enforce(self.auth.is_admin)
         self.sessions = SessionRegistry(options.limits)
         self.listener = Listener(options.limits, self.ports.tls)
         self.service = Service(self.root, self.sessions, self.auth, options)
@@ -119,18 +121,20 @@ class Server:
                 log.exception("Failed to enforce deadlines")
 
 
-def _open_engine(options: ServerOptions) -> SQLContext:
+def _open_engine(options: ServerOptions) -> tuple[SQLContext, list[str]]:
+    """The first session, and the names of the tables that the served paths became."""
     try:
         root = SQLContext(warehouse=options.warehouse, memory_limit=options.memory_limit, conf=options.conf)
     except (SqlError, OSError) as error:
         raise StartupError(f"Cannot start: {_reason(error)}") from None
+    tables = []
     for path in options.paths:
         try:
-            root.serve_path(path)
+            tables.append(root.serve_path(path))
         except (SqlError, OSError) as error:
             root.stop()
             raise StartupError(f"Cannot serve {path}: {_reason(error)}") from None
-    return root
+    return root, tables
 
 
 def _reason(error: Exception) -> str:

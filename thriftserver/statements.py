@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from catalyst.control import QueryControl
 from catalyst.expressions.base import NULL, Expression, Literal
 from catalyst.logical.unresolved import UnresolvedCast, operator
 from catalyst.parser import parse_type
-from catalyst.settings import QUERY_TIMEOUT
+from catalyst.query_execution import QueryExecution
+from catalyst.settings import QUERY_TIMEOUT, RuntimeConfig
 from columnar.types import BOOLEAN, DOUBLE, STRING
 from thriftserver.errors import BadRequest
 from thriftserver.operations import Answer, Formatter, Task
@@ -23,8 +24,10 @@ _FIRST_COLUMNAR_PROTOCOL = 5
 
 def statement_task(session: Session, request: Struct) -> Task:
     def work(control: QueryControl) -> Answer:
-        execution = session.context.execute(
-            request.statement, _parameters(request.parameters), control=control, conf=request.confOverlay
+        state = session.context.state
+        settings = state.settings().overridden(_overlay(request.confOverlay)) if request.confOverlay else None
+        execution = QueryExecution(
+            state, request.statement, _parameters(request.parameters), control, settings
         )
         return Answer(execution.schema, execution.batches(), execution.settings.zone, execution)
 
@@ -42,7 +45,15 @@ def thrift_formatter(session: Session) -> Formatter:
     return ColumnFormat if session.protocol >= _FIRST_COLUMNAR_PROTOCOL else RowFormat
 
 
-def _parameters(parameters: Sequence[Struct] | None) -> dict[str, Expression] | list[Expression] | None:
+def _overlay(values: Mapping[str, str]) -> dict[str, str]:
+    """Settings for one statement, checked as SET would check them."""
+    checked = RuntimeConfig({})
+    for key, value in values.items():
+        checked.set(key, value)
+    return dict(checked.items())
+
+
+def _parameters(parameters: Sequence[Struct] | None) -> dict[str | int, Expression] | None:
     """Each becomes a literal in the plan. None is ever written into the statement's text."""
     if not parameters:
         return None
@@ -52,7 +63,7 @@ def _parameters(parameters: Sequence[Struct] | None) -> dict[str, Expression] | 
         return dict(zip(names, values))
     if any(names):
         raise BadRequest(problem="Parameters must be all named or all positional.")
-    return values
+    return dict(enumerate(values))
 
 
 def _literal(value: Struct | None) -> Expression:
