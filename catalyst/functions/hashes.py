@@ -22,6 +22,7 @@ from columnar.layout import Array
 from columnar.spans import Spans
 
 _SEED = 42
+_SIGN_BITS = np.array([1 << 8 * size - 1 for size in range(1, 8)])
 
 
 class _Pieces(NamedTuple):
@@ -83,12 +84,12 @@ def _scalar_bytes(vector: Vector) -> Spans:
 
 def _big_integer_bytes(values: Array) -> Spans:
     """Java's `BigInteger.toByteArray`: big-endian, in as few bytes as keep the sign."""
-    matrix = layout.words_of(layout.widen(values)).view(np.uint8)[:, ::-1].copy()
-    signed = matrix.view(np.int8)
-    needed = np.ones(matrix.shape, np.bool_)
-    needed[:, :-1] = signed[:, :-1] != signed[:, 1:] >> 7
-    starts = np.arange(len(values)) * 16
-    return Spans(matrix.ravel(), starts + needed.argmax(axis=1), starts + 16)
+    low, high = layout.words_of(layout.widen(values)).T
+    fits = high == low >> 63
+    top = np.where(fits, low, high)
+    sizes = np.searchsorted(_SIGN_BITS, top ^ top >> 63, "right") + np.where(fits, 1, 9)
+    ends = np.arange(16, 16 * len(values) + 1, 16)
+    return Spans(np.column_stack([high, low]).byteswap().view(np.uint8).ravel(), ends - sizes, ends)
 
 
 def _hashed(*args: Vector, fold: Callable[..., None], type: t.DataType) -> Vector:

@@ -275,12 +275,15 @@ def _evaluate_rows(
     left_factor, right_factor = load(constants[0]), load(constants[1])
     divisor, limit = load(constants[2]), load(constants[3])
     zero = extend(0)
-    divides = less(extend(1), divisor)
+    divides, scales_left = less(extend(1), divisor), less(extend(1), left_factor)
+    scales_right = constants[1, 0] != 1
     # A larger dividend would not fit in 256 bits once scaled, nor would its quotient fit in any decimal.
     largest = 2e76 / approximate(left_factor)
     for row in range(len(ok)):
-        raw = _value_at(left, row)
-        a, b = times(raw, left_factor), times(_value_at(right, row), right_factor)
+        raw, b = _value_at(left, row), _value_at(right, row)
+        a = times(raw, left_factor) if scales_left else raw
+        if scales_right:
+            b = times(b, right_factor)
         fine = True
         if operation == _SUM:
             result = plus(a, b)

@@ -17,6 +17,7 @@ from columnar.layout import Array
 Int256 = Any
 
 _WORD = 2.0**64
+_NOT_NEGATIVE = 2**63 - 1  # a mask that tells LLVM to multiply by one word, not four
 _UNDERESTIMATE = 1 - 2.0**-49  # more than the rounding errors of two conversions and a division
 
 
@@ -76,6 +77,13 @@ def times(context: Any, left: Any, right: Any) -> Any:
 
 
 @intrinsic
+def shifted_left(context: Any, value: Any, bits: Any) -> Any:
+    from numba import types
+
+    return _emit(value, (value, types.int64), lambda builder, a, b: builder.shl(a, builder.zext(b, a.type)))
+
+
+@intrinsic
 def less(context: Any, left: Any, right: Any) -> Any:
     from numba import types
 
@@ -95,8 +103,10 @@ def load(four: Array) -> Int256:
 @helper
 def approximate(value: Int256) -> float:
     """A value that is not negative, as a double."""
-    high = np.uint64(word_at(value, 3)) * _WORD + np.uint64(word_at(value, 2))
-    return (high * _WORD + np.uint64(word_at(value, 1))) * _WORD + np.uint64(word_at(value, 0))  # type: ignore[return-value]
+    low: Any = np.uint64(word_at(value, 1)) * _WORD + np.uint64(word_at(value, 0))
+    if word_at(value, 2) | word_at(value, 3) == 0:
+        return low
+    return (np.uint64(word_at(value, 3)) * _WORD + np.uint64(word_at(value, 2))) * _WORD * _WORD + low
 
 
 @helper
@@ -108,12 +118,13 @@ def divide(dividend: Int256, divisor: Int256) -> tuple[Int256, Int256]:
     quotient = extend(0)
     inverse = _UNDERESTIMATE / approximate(divisor)
     while not less(dividend, divisor):
-        estimate = approximate(dividend) * inverse
-        unit = extend(1)
+        estimate, bits = approximate(dividend) * inverse, 0
         while estimate >= 2.0**62:
-            estimate *= 2.0**-16
-            unit = times(unit, extend(1 << 16))
-        step = times(extend(max(np.int64(estimate), 1)), unit)
-        dividend = minus(dividend, times(step, divisor))
-        quotient = plus(quotient, step)
+            estimate, bits = estimate * 2.0**-12, bits + 12
+        digit = extend(max(np.int64(estimate), 1) & _NOT_NEGATIVE)  # type: ignore[call-overload]
+        if bits:
+            dividend = minus(dividend, shifted_left(times(digit, divisor), bits))
+            quotient = plus(quotient, shifted_left(digit, bits))
+        else:
+            dividend, quotient = minus(dividend, times(digit, divisor)), plus(quotient, digit)
     return quotient, dividend
