@@ -74,7 +74,7 @@ def _text_to_datetime(target: DataType, mode: Mode, zone: str, strings: Vector) 
 
 def _between_datetimes(target: DataType, mode: Mode, zone: str, values: Vector) -> Vector:
     source_zone, target_zone = zone_for(values.type, zone), zone_for(target, zone)
-    if target == t.DATE and source_zone.is_fixed and not source_zone.offsets_at(values.values):
+    if target == t.DATE and source_zone.is_fixed and not source_zone.offset:
         return Vector(target, (values.values // DAY).astype(np.int32), values.valid)
     clock = WallClock.of(values, zone)
     if target == t.DATE:

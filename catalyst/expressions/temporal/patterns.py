@@ -6,7 +6,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from catalyst.errors import Unsupported
+from catalyst.errors import LimitExceeded, Unsupported
 from catalyst.expressions.temporal.errors import InvalidPattern, RetiredPattern
 
 TEXT = ""
@@ -14,6 +14,7 @@ ERAS = ("BC", "AD")
 LONG_ERAS = ("Before Christ", "Anno Domini")
 HALVES_OF_DAY = ("AM", "PM")
 
+_LONGEST_PATTERN = 256
 _LONGEST_RUN = (
     dict.fromkeys("aF", 1)
     | dict.fromkeys("dHhKkmsV", 2)
@@ -38,6 +39,8 @@ class Token(NamedTuple):
 @lru_cache(maxsize=256)
 def tokens_of(pattern: str, parsing: bool) -> tuple[Token, ...]:
     """The parts of a valid pattern, with every optional section closed. Raises for any other pattern."""
+    if len(pattern) > _LONGEST_PATTERN:
+        raise LimitExceeded(subject="A datetime pattern", limit=f"{_LONGEST_PATTERN} characters")
     tokens, depth = [], 0
     for match in _TOKEN.finditer(pattern):
         text = match[0]

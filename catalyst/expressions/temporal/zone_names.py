@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 
 from catalyst.errors import Unsupported
 from catalyst.expressions.temporal.zones import Region, Zone, find_zone, zone_named
@@ -65,18 +66,20 @@ def zone_name(name: str, in_summer: bool, long: bool) -> str:
     if not isinstance(zone, Region):
         return _OTHER_LONG_NAMES.get((name, 0), zone_id(name)) if long else zone_id(name)
     standard, period = zone.latest_period(in_summer=False), zone.latest_period(in_summer)
-    for *abbreviations, full, key in _NAMES:
-        model = zone_named(key)
-        assert isinstance(model, Region)
-        if standard[:2] == model.latest_period(in_summer=False)[:2] and (
-            standard.name.isalpha() or key == zone.key
-        ):
-            summer = "Daylight" if abbreviations[1].endswith("DT") else "Summer"
-            return full.format(summer if in_summer else "Standard") if long else abbreviations[in_summer]
+    for winter_name, summer_name, full, key in _NAMES:
+        # The tz database gives some zones only a number, such as -03, which several regions share.
+        if zone.key == key or (standard.name == winter_name and standard.offset == _standard_offset(key)):
+            season = "Standard" if not in_summer else "Daylight" if summer_name.endswith("DT") else "Summer"
+            return full.format(season) if long else summer_name if in_summer else winter_name
     found = _OTHER_LONG_NAMES.get((period.name, period.offset)) if long else period.name
     if not found or not found[0].isalpha():
         raise Unsupported(feature=f"The English name of the time zone {name} (the pattern VV gives its id)")
     return found
+
+
+@cache
+def _standard_offset(key: str) -> int:
+    return Region(key).latest_period(in_summer=False).offset
 
 
 def read_zone(text: str, abbreviations: bool) -> Zone | None:

@@ -125,7 +125,9 @@ def _move(call: Invocation, sign: int) -> Expression:
     if start.type == DATE and (
         interval.type == _DAYS or not isinstance(interval.type, t.DayTimeIntervalType)
     ):
-        return call.kernel(_date_mover(call, sign), call.args, DATE, fallible=True, name=name)
+        return call.kernel(
+            _date_mover(call, sign), call.args, DATE, fallible=interval.type != _DAYS, name=name
+        )
     moment = call.arg(0, A_TIMESTAMP)
     zone = zone_for(moment.type, call.settings.zone)
 

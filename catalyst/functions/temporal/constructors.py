@@ -16,7 +16,7 @@ from catalyst.expressions.temporal.calendar import DAY, HOUR, MINUTE, SECOND, SE
 from catalyst.expressions.temporal.errors import FieldOutOfBounds, InvalidFractionOfSecond
 from catalyst.expressions.temporal.selectors import for_each_value
 from catalyst.expressions.temporal.zones import WallClock, zone_named
-from catalyst.functions.temporal.common import A_DATE, A_STRING, AN_INT, interval_overflow, overflow
+from catalyst.functions.temporal.common import A_STRING, AN_INT, interval_overflow, overflow
 from catalyst.functions.temporal.interval_arithmetic import calendar_intervals
 from columnar import Vector
 from columnar import types as t
@@ -78,9 +78,9 @@ def _make_timestamp(call: Invocation, type: DataType, counts: Sequence[int]) -> 
     if len(call.args) not in counts:
         raise call.wrong_count(" or ".join(map(str, counts)))
     if len(call.args) == 1:
-        return call.call("to_timestamp", call.arg(0, A_DATE))
+        return call.call("to_timestamp", call.arg(0, exactly(DATE)))
     if len(call.args) < 6:  # a date and a TIME, a type that we lack, so that only NULL can be given
-        call.take(A_DATE, exactly(t.VOID), A_STRING)
+        call.take(exactly(DATE), exactly(t.VOID), A_STRING)
         return Literal(None, type)
     args = call.take(*[AN_INT] * 5, implicit(t.DecimalType(16, 6)), A_STRING)
     if len(args) == 6:

@@ -26,7 +26,7 @@ def bind_sequence(call: Invocation) -> Expression | None:
     """Bind `sequence(start, stop[, step])`, or give None unless it runs over dates or timestamps."""
     if not any(isinstance(type, t.DatetimeType) for type in call.types[:2]):
         return None
-    ends, steps = call.unified(call.args[:2], strings=False), call.args[2:]
+    ends, steps = call.unified(call.args[:2], strings=call.settings.ansi), call.args[2:]
     if not all(isinstance(step.type, t.AnsiIntervalType | t.CalendarIntervalType) for step in steps):
         raise call.mismatch("dates and timestamps step by an interval", "SEQUENCE_WRONG_INPUT_TYPES")
     zone = UTC if ends[0].type == t.TIMESTAMP_NTZ else zone_named(call.settings.zone)

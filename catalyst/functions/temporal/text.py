@@ -111,6 +111,8 @@ def _convert(call: Invocation, type: DataType) -> Expression:
         value = _parse(call, value, TIMESTAMP if type == DATE else type, settings.ansi and not is_try)
     elif len(call.args) == 2:
         _pattern(call)
+        if {value.type, type} == {TIMESTAMP, TIMESTAMP_NTZ}:  # as in Spark, no zone is applied then
+            return call.kernel(lambda instants: instants.retyped(type), [value], type, nulls=Nulls.IGNORES)
     return cast(value, type, settings, is_try, call.origin)
 
 
