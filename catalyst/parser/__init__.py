@@ -12,6 +12,8 @@ from catalyst.expressions.base import Expression, SortOrder
 from catalyst.logical.plan import LogicalPlan
 from catalyst.logical.unresolved import Name
 from catalyst.parser import driver, literals
+from catalyst.parser.errors import SqlSyntaxError
+from catalyst.parser.grammar.types import UnknownType
 from catalyst.parser.keywords import KEYWORDS
 from catalyst.parser.settings_statements import parse_setting
 from catalyst.parser.tables import tables
@@ -57,7 +59,12 @@ def parse_type(text: str) -> DataType:
 
 def parse_schema(text: str) -> DataType:
     """A list of columns such as `a INT, b STRING` as a struct, or else a type."""
-    return _parse(text, "schema")
+    try:
+        return _parse(text, "schema")
+    except UnknownType as error:  # Spark reports a list that it cannot read as the syntax of a type
+        if not error.origin or error.origin == (1, 0) or "<" in text:
+            raise
+        raise SqlSyntaxError(problem=error.message.rstrip("."), at=error.origin) from None
 
 
 def parse_name(text: str) -> Name:

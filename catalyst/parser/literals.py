@@ -10,6 +10,7 @@ import numpy as np
 
 from catalyst.errors import ParseError
 from catalyst.expressions.base import Literal
+from catalyst.expressions.temporal.errors import InvalidTypedLiteral
 from catalyst.parser.errors import SqlSyntaxError
 from columnar.types import BIGINT, BINARY, DOUBLE, FLOAT, INT, MAX_PRECISION, SMALLINT, TINYINT, DecimalType
 
@@ -22,11 +23,6 @@ class NumberOutOfRange(ParseError):
 class TooManyDigits(ParseError):
     condition, sqlstate = "DECIMAL_PRECISION_EXCEEDS_MAX_PRECISION", "22003"
     template = f"A decimal has at most {MAX_PRECISION} digits, not {{digits}}."
-
-
-class InvalidTypedLiteral(ParseError):
-    condition, sqlstate = "INVALID_TYPED_LITERAL", "42604"
-    template = "'{text:.80}' is not a valid {type} literal."
 
 
 _INTEGER_SUFFIXES = {"Y": TINYINT, "S": SMALLINT, "L": BIGINT}
@@ -109,5 +105,5 @@ def _unescaped(match: re.Match[str]) -> str:
 
 def binary(digits: str) -> Literal:
     if not re.fullmatch("[0-9a-fA-F]*", digits):
-        raise InvalidTypedLiteral(text=digits, type="X")
+        raise InvalidTypedLiteral(text=digits, keyword="X")
     return Literal(bytes.fromhex("0" * (len(digits) % 2) + digits), BINARY)

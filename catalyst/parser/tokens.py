@@ -27,21 +27,20 @@ _TOKEN = re.compile(
 )
 _COMMENT_MARK = re.compile(r"/\*(?!\+)|\*/")
 
-_UNITS = frozenset(
-    unit + plural
-    for unit in ("YEAR", "MONTH", "WEEK", "DAY", "HOUR", "MINUTE", "SECOND")
-    + tuple(f"{prefix}SECOND" for prefix in ("MILLI", "MICRO", "NANO"))
-    for plural in ("", "S")
+_SINGULAR_UNITS = (
+    *("YEAR", "MONTH", "WEEK", "DAY", "HOUR", "MINUTE", "SECOND"),
+    *("MILLISECOND", "MICROSECOND", "NANOSECOND"),
 )
+_UNITS = {unit + ending for unit in _SINGULAR_UNITS for ending in ("", "S")}
 _JOIN_WORDS = (
     *("ANTI", "CROSS", "EXCEPT", "FULL", "INNER", "INTERSECT", "JOIN", "LATERAL"),
     *("LEFT", "MINUS", "NATURAL", "ON", "RIGHT", "SEMI", "UNION", "USING"),
 )
 _STARTS_QUERY = frozenset(("SELECT", "WITH", "VALUES", "FROM", "TABLE"))
-_CONTINUES_QUERY = frozenset(
-    ("')'", "'|>'", "UNION", "EXCEPT", "MINUS", "INTERSECT")
-    + ("ORDER", "SORT", "CLUSTER", "DISTRIBUTE", "LIMIT", "OFFSET", "WINDOW")
-)
+_CONTINUES_QUERY = {
+    *("')'", "'|>'", "UNION", "EXCEPT", "MINUS", "INTERSECT"),
+    *("ORDER", "SORT", "CLUSTER", "DISTRIBUTE", "LIMIT", "OFFSET", "WINDOW"),
+}
 _SECOND_READINGS = {
     **dict.fromkeys(_JOIN_WORDS, "<join_word>"),  # names, but not of tables' aliases
     "<unit>": "<name>",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Any
 
 from catalyst.errors import LimitExceeded, Unsupported
@@ -106,7 +107,7 @@ def in_any_order(clauses: Sequence[Clause]) -> dict[str, Any]:
 
 def in_order(clauses: Sequence[Clause], order: Sequence[str]) -> dict[str, Any]:
     """Checked here because a rule for every selection of the clauses would make the tables huge."""
-    for (earlier, _), (later, _) in zip(clauses, clauses[1:]):
+    for (earlier, _), (later, _) in pairwise(clauses):
         if order.index(earlier) >= order.index(later):
             raise SqlSyntaxError(problem=f"{later} cannot come after {earlier}")
     return dict(clauses)

@@ -18,7 +18,7 @@ from catalyst.parser.notation import Written, plain_rule, rule
 
 
 class ReplaceIfNotExists(ParseError):
-    condition, sqlstate = "CREATE_OR_REPLACE_WITH_IF_NOT_EXISTS_IS_NOT_ALLOWED", "42601"
+    condition, sqlstate = "CREATE_VIEW_WITH_IF_NOT_EXISTS_AND_REPLACE", "42601"
     template = "OR REPLACE and IF NOT EXISTS contradict each other."
 
 
