@@ -146,16 +146,15 @@ def _columns(catalog: SessionCatalog, request: Struct) -> Iterator[Row]:
     for relation in _relations(catalog, request):
         for position, column in enumerate(relation.schema.fields, 1):
             if wanted(column.name):
-                nullable = not (isinstance(relation, Table) and column.name in relation.not_null)
                 yield {
                     "TABLE_SCHEM": relation.database,
                     "TABLE_NAME": relation.name,
                     "COLUMN_NAME": column.name,
                     **jdbc_types.column_type(column.type),
-                    "NULLABLE": int(nullable),
+                    "NULLABLE": 1,
                     "REMARKS": column.comment or "",
                     "ORDINAL_POSITION": position,
-                    "IS_NULLABLE": "YES" if nullable else "NO",
+                    "IS_NULLABLE": "YES",
                     "IS_AUTO_INCREMENT": "NO",
                 }
 

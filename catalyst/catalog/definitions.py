@@ -7,21 +7,13 @@ import time
 import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
+from catalyst.expressions.casts.rules import plain
 from catalyst.settings import Settings
 from catalyst.sources.base import Source
 from columnar.lazy import lazy
-from columnar.types import (
-    STRING,
-    ArrayType,
-    DataType,
-    MapType,
-    SizedStringType,
-    StringType,
-    StructField,
-    StructType,
-)
+from columnar.types import DataType, StructField, StructType
 
 CATALOG = "spark_catalog"
 DEFAULT = "default"
@@ -42,24 +34,6 @@ def quoted(*parts: str | None) -> str:
     return ".".join(f"`{part.replace('`', '``')}`" for part in parts if part is not None)
 
 
-def without_lengths(type: DataType) -> DataType:
-    """With CHAR and VARCHAR as the plain strings that expressions see."""
-    match type:
-        case SizedStringType():
-            return STRING if type.collation == STRING.collation else StringType(type.collation)
-        case ArrayType():
-            return ArrayType(without_lengths(type.element))
-        case MapType():
-            return MapType(without_lengths(type.key), without_lengths(type.value))
-        case StructType():
-            return plain_schema(type)
-    return type
-
-
-def plain_schema(schema: StructType) -> StructType:
-    return StructType(tuple(StructField(f.name, without_lengths(f.type), f.comment) for f in schema.fields))
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Definition:
     name: str
@@ -72,7 +46,7 @@ class Definition:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Database(Definition):
     location: str | None = None
-    """Where its tables' folders go if they name none. None is the warehouse."""
+    """As declared. Managed tables are in the warehouse all the same."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -114,16 +88,21 @@ class Table(Member):
     provider: str = "parquet"
     """As declared: a file format, or `hive`."""
     format: str = "parquet"
-    """What the files are read and written as."""
+    """Of the files at its location or its partitions' locations. Managed files are always Parquet."""
     options: Mapping[str, str] = field(default_factory=dict)
     location: str | None = None
     partition_count: int = 0
     """How many columns partition it."""
     partitions: Mapping[Partition, str | None] = field(default_factory=dict)
     """Each partition, with its folder if that is not the usual one."""
+    discovers: bool = False
+    """Whether every partition folder counts, listed or not. It does when the folders gave the partitioning."""
     defaults: Mapping[str, str] = field(default_factory=dict)
     """The SQL text of the columns' DEFAULT clauses."""
-    not_null: tuple[str, ...] = ()
+    zone: str = "UTC"
+    """In which timestamps are spelled as partition values."""
+    buckets: Mapping[str, Any] = field(default_factory=dict)
+    """`count`, `columns` and `sorted_by`, as declared. No reader relies on them."""
     statistics: Mapping[str, Any] = field(default_factory=dict)
     """What ANALYZE TABLE found, until the next write."""
 
@@ -135,9 +114,14 @@ class Table(Member):
     def data_columns(self) -> tuple[StructField, ...]:
         return self.schema.fields[: len(self.schema.fields) - self.partition_count]
 
+    @property
+    def partition_names(self) -> list[str]:
+        return [column.name for column in self.partition_columns]
+
     @lazy
     def plain_schema(self) -> StructType:
-        return plain_schema(self.schema)
+        """With CHAR and VARCHAR as the plain strings that expressions see."""
+        return cast(StructType, plain(self.schema))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

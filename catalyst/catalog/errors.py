@@ -63,6 +63,6 @@ class WarehouseError(ExecutionError):
     template = "Cannot use the warehouse {folder}: {problem}."
 
 
-class WriteFailed(ExecutionError):
-    condition, sqlstate = "TASK_WRITE_FAILED", "58030"
-    template = "Could not write to {name}, which is unchanged: {problem}."
+class PathNotAllowed(AnalysisError):
+    condition, sqlstate = "PATH_NOT_ALLOWED", "42501"
+    template = "SQL may not use {path}: {reason}."

@@ -36,22 +36,13 @@ COMMIT;
 
 
 @dataclass(frozen=True, eq=False)
-class DataFile:
+class StoredFile:
     """An immutable Parquet file of a managed table. Whoever holds this object may read it."""
 
     name: str
     """Its path within the table's folder."""
     partition: Partition
     size: int
-
-
-def sync(path: str | Path) -> None:
-    """Make a file's bytes, or a folder's names, survive a power cut."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 class WarehouseFolder:
@@ -114,9 +105,9 @@ class WarehouseFolder:
         """Named by the table's key, so that no name that a user chose is ever part of a path."""
         return self.root / DATA_FOLDER / key
 
-    def delete_when_unused(self, key: str, file: DataFile) -> None:
+    def delete_when_unused(self, key: str, file: StoredFile, table_is_gone: bool) -> None:
         """Snapshots that were taken before the file left its table still read it."""
-        weakref.finalize(file, _delete, self.of_table(key), file.name)
+        weakref.finalize(file, _delete, self.of_table(key), file.name, table_is_gone)
 
     def sweep(self, kept: Mapping[str, Collection[str]]) -> None:
         """Delete all data but the `kept` files of each table: what killed writes and old snapshots left."""
@@ -135,9 +126,9 @@ class WarehouseFolder:
             cleanup()
 
 
-def _delete(folder: Path, name: str) -> None:
+def _delete(folder: Path, name: str, table_is_gone: bool) -> None:
     """Delete a file, and the folders that this leaves empty."""
     with suppress(OSError):  # the next start sweeps up whatever stays
         (folder / name).unlink()
-        for parent in Path(name).parents:
+        for parent in Path(name).parents[: None if table_is_gone else -1]:
             (folder / parent).rmdir()

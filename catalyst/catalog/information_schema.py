@@ -93,9 +93,8 @@ def columns(catalog: Lister) -> Iterator[Row]:
         data_columns = len(table.data_columns if table else relation.schema.fields)
         for i, column in enumerate(relation.schema.fields):
             default = table.defaults.get(column.name) if table else None
-            nullable = "NO" if table and column.name in table.not_null else "YES"
             partition = i - data_columns if i >= data_columns else None
-            described = (column.name, i + 1, default, nullable, column.type.name)
+            described = (column.name, i + 1, default, "YES", column.type.name)
             yield *name, *described, *_sizes(column.type), partition, column.comment
 
 

@@ -82,7 +82,6 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "parameters": lambda records: _typed(FunctionParameter, records),
     "kind": TableKind,
     "schema_mode": SchemaMode,
-    "not_null": tuple,
     "query_columns": tuple,
     "temporary_views": tuple,
 }

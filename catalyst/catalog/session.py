@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 
 from catalyst.catalog import information_schema
 from catalyst.catalog.definitions import (
@@ -25,7 +26,10 @@ from catalyst.errors import TableNotFound
 from catalyst.expressions.function import Function
 from catalyst.functions import BUILTINS
 from catalyst.settings import Settings
+from catalyst.sources.base import Source
+from columnar.types import StructType
 
+_PATH_FORMATS = ("parquet", "orc", "csv", "json", "text")
 _SESSION = (("session",), ("system", "session"))
 _BUILTIN = (("builtin",), ("system", "builtin"))
 
@@ -49,25 +53,44 @@ class SessionCatalog:
         """What `name` means in a FROM clause. A view's text is resolved under its `body_settings`."""
         found = self.find(name, settings, within)
         if found is None:
+            if len(name) == 2 and name[0].lower() in _PATH_FORMATS:
+                with suppress(SchemaNotFound):
+                    self.database(name[0].lower())
+                    raise TableNotFound(name=quoted(*name))
+                return Scannable(name, self.open_files(name[0], [name[1]], {}, settings, within=within))
             raise TableNotFound(name=quoted(*name))
         self.shared.access.require(self.reader(within), "SELECT", found)
         if isinstance(found, View):
             return found
         if found.database == INFORMATION_SCHEMA:
             return Scannable(found.qualifier, information_schema.Listing(found, self), found)
-        return Scannable(found.qualifier, self.shared.source_of(found), found)
+        return Scannable(found.qualifier, self.shared.source_of(found, settings), found)
 
     def function(
         self, name: Name, settings: Settings, within: Stored | None = None
     ) -> Function | SqlFunction | None:
         *prefix, last = (part.lower() for part in name)
+        if (not prefix or tuple(prefix) in _BUILTIN) and last in BUILTINS:
+            return BUILTINS[last]
         may_be_temporary = (not prefix or tuple(prefix) in _SESSION) and (within is None or within.temporary)
         if may_be_temporary and last in self.temporary_functions:
             return self.temporary_functions[last]
-        if (not prefix or tuple(prefix) in _BUILTIN) and last in BUILTINS:
-            return BUILTINS[last]
+        if tuple(prefix) in (_SESSION[1], _BUILTIN[1]):
+            return None
         found = self.shared.store.function(*self.qualify(name, settings))
         return found if found and self.can_call(found, self.reader(within)) else None
+
+    def open_files(
+        self,
+        format: str,
+        paths: Sequence[str],
+        options: Mapping[str, str],
+        settings: Settings,
+        schema: StructType | None = None,
+        within: Stored | None = None,
+    ) -> Source:
+        """`catalyst.sources.open_files`, for paths that a client names."""
+        return self.shared.paths.open(self.reader(within), format, paths, options, settings, schema)
 
     def reader(self, within: Stored | None) -> str:
         """Whose rights count."""

@@ -9,7 +9,11 @@ from pathlib import Path
 from catalyst.catalog.access import PUBLIC, WAS_SERVED, Access
 from catalyst.catalog.definitions import DEFAULT, Member, Table, TableKind, View
 from catalyst.catalog.errors import TableAlreadyExists
+from catalyst.catalog.paths import PathPolicy
 from catalyst.catalog.store import Permission, Store
+from catalyst.catalog.swaps import Swaps
+from catalyst.catalog.tables import TableSources
+from catalyst.settings import Settings
 from catalyst.sources.base import Source
 
 
@@ -19,6 +23,9 @@ class Catalog:
     def __init__(self, warehouse: Path | None = None) -> None:
         self.store = Store(warehouse)
         self.access = Access(self.store)
+        self.paths = PathPolicy(self.store, self.access)
+        self.swaps = Swaps(self.store)
+        self.sources = TableSources(self.store, self.swaps, self.paths)
         self.global_views: dict[str, View] = {}
         self.views_lock = threading.Lock()
         """Held while a temporary view is added or removed."""
@@ -46,6 +53,7 @@ class Catalog:
                 transaction.change_permissions(add=[mark, mark._replace(privilege="SELECT")])
             self._served_sources[table.key] = source
             self._served[table.name] = table
+            self.paths.add_served(table, source)
 
     def served(self, name: str) -> Table | None:
         return self._served.get(name)
@@ -58,16 +66,22 @@ class Catalog:
     def relations(self, database: str) -> list[Table | View]:
         return [*self.store.relations(database), *(self._served.values() if database == DEFAULT else ())]
 
-    def source_of(self, table: Table) -> Source:
-        return self._served_sources[table.key]
+    def source_of(self, table: Table, settings: Settings) -> Source:
+        return (
+            self._served_sources[table.key]
+            if table.kind is TableKind.SERVED
+            else self.sources.of(table, settings)
+        )
 
     def on_drop(self, listener: Callable[[Hashable], None]) -> None:
         """`listener` is given the source of each table, and the key of each view, that is gone for good."""
         self._listeners.append(listener)
 
     def dropped(self, gone: Member) -> None:
-        for listener in self._listeners:
-            listener(self.source_of(gone) if isinstance(gone, Table) else gone.key)
+        for dropped in self.sources.forget(gone) if isinstance(gone, Table) else [gone.key]:
+            for listener in self._listeners:
+                listener(dropped)
 
     def close(self) -> None:
+        self.swaps.close()
         self.store.close()

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from catalyst.catalog import records
 from catalyst.catalog.definitions import DEFAULT, Database, Definition, Member, SqlFunction, Table, View
 from catalyst.catalog.errors import WarehouseError
-from catalyst.catalog.folder import DataFile, WarehouseFolder
+from catalyst.catalog.folder import StoredFile, WarehouseFolder
 
 _next_version = itertools.count(1).__next__
 
@@ -26,7 +26,7 @@ class Commit:
     """A table as one transaction left it."""
 
     table: Table
-    files: tuple[DataFile, ...]
+    files: tuple[StoredFile, ...]
     """Those of a managed table."""
     version: int
     """Changes with the files and partitions. It is only compared within one process."""
@@ -48,6 +48,8 @@ class Store:
     def __init__(self, path: Path | None) -> None:
         self.folder = WarehouseFolder(path)
         self.permissions: frozenset[Permission] = frozenset()
+        self.generation = 0
+        """Grows with each transaction."""
         self._connection = self.folder.connect()
         self._lock = threading.RLock()
         self._databases: dict[str, Database] = {}
@@ -106,6 +108,7 @@ class Store:
                 raise WarehouseError(folder=self.folder.path, problem=error) from None
             for effect in transaction.effects:
                 effect()
+            self.generation += 1
 
     @contextmanager
     def copied_to(self, file: Path) -> Iterator[list[Commit]]:
@@ -125,9 +128,9 @@ class Store:
         partitions: dict[str, dict[Any, str | None]] = defaultdict(dict)
         for key, partition, location in execute("SELECT * FROM partitions"):
             partitions[key][tuple(json.loads(partition))] = location
-        files: dict[str, list[DataFile]] = defaultdict(list)
+        files: dict[str, list[StoredFile]] = defaultdict(list)
         for _, key, name, partition, size in execute("SELECT * FROM files ORDER BY position"):
-            files[key].append(DataFile(name, tuple(json.loads(partition)), size))
+            files[key].append(StoredFile(name, tuple(json.loads(partition)), size))
         for kind, text in execute("SELECT kind, definition FROM definitions ORDER BY kind != 'database'"):
             definition = records.from_json(kind, text)
             if isinstance(definition, Table):
@@ -168,7 +171,7 @@ class Transaction:
         self._execute_many = store._connection.executemany
         self.effects: list[Callable[[], object]] = []
 
-    def put(self, definition: Definition, files: Sequence[DataFile] | None = None) -> None:
+    def put(self, definition: Definition, files: Sequence[StoredFile] | None = None) -> None:
         """Add it, or replace the one of its kind and name. A table keeps its files unless `files` is given."""
         row = (*_place(definition), records.to_json(definition))
         self._execute("INSERT OR REPLACE INTO definitions VALUES (?, ?, ?, ?)", row)
@@ -179,14 +182,23 @@ class Transaction:
     def rename(self, old: Member, new: Member) -> None:
         self.put(new)
         self._unlist(old)
+        moved = self._granted_on(old)
+        self.change_permissions([p._replace(database=new.database, name=new.name) for p in moved], moved)
+
+    def create(self, member: Member, files: Sequence[StoredFile] | None = None) -> None:
+        """Like `put`. It takes over the grants of what it replaces, but not any that outlived a served table."""
+        old = self._store._shelf(member).get(member.name)
+        self.put(member, files)
+        if old is None:
+            self.change_permissions(remove=self._granted_on(member))
+        elif isinstance(old, Table) and old.key != member.key:
+            self._drop_contents(old.key)
 
     def remove(self, definition: Definition) -> None:
         self._unlist(definition)
+        self.change_permissions(remove=self._granted_on(definition))
         if isinstance(definition, Table):
-            key = definition.key
-            self._execute("DELETE FROM partitions WHERE table_key = ?", (key,))
-            self._drop_files(key, self._store._commits[key].files)
-            self.effects.append(lambda: self._store._commits.pop(key))
+            self._drop_contents(definition.key)
 
     def change_permissions(self, add: Iterable[Permission] = (), remove: Iterable[Permission] = ()) -> None:
         added, removed = set(add), set(remove)
@@ -205,11 +217,26 @@ class Transaction:
         if plan is not None:
             self._execute("INSERT INTO swaps VALUES (?, ?)", (id, json.dumps(plan)))
 
+    def _granted_on(self, definition: Definition) -> list[Permission]:
+        if isinstance(definition, SqlFunction):
+            return []
+        on = (
+            (definition.database, definition.name)
+            if isinstance(definition, Member)
+            else (definition.name, None)
+        )
+        return [permission for permission in self._store.permissions if permission[:2] == on]
+
+    def _drop_contents(self, key: str) -> None:
+        self._execute("DELETE FROM partitions WHERE table_key = ?", (key,))
+        self._drop_files(key, self._store._commits[key].files, table_is_gone=True)
+        self.effects.append(lambda: self._store._commits.pop(key))
+
     def _unlist(self, definition: Definition) -> None:
         self._execute("DELETE FROM definitions WHERE (kind, database, name) = (?, ?, ?)", _place(definition))
         self.effects.append(lambda: self._store._shelf(definition).pop(definition.name))
 
-    def _put_contents(self, table: Table, files: Sequence[DataFile] | None) -> None:
+    def _put_contents(self, table: Table, files: Sequence[StoredFile] | None) -> None:
         key, old = table.key, self._store.commit(table.key)
         old_files, old_partitions = (old.files, old.table.partitions) if old else ((), {})
         if table.partitions is not old_partitions:
@@ -227,18 +254,20 @@ class Transaction:
         commit = Commit(table, old_files if files is None else tuple(files), version)
         self.effects.append(lambda: self._store._commits.update({key: commit}))
 
-    def _change_files(self, key: str, old: Sequence[DataFile], new: Sequence[DataFile]) -> None:
+    def _change_files(self, key: str, old: Sequence[StoredFile], new: Sequence[StoredFile]) -> None:
         before, after = set(old), set(new)
         self._drop_files(key, before - after)
         rows = [(key, file.name, json.dumps(file.partition), file.size) for file in new if file not in before]
         self._execute_many("INSERT INTO files VALUES (NULL, ?, ?, ?, ?)", rows)
 
-    def _drop_files(self, key: str, files: Iterable[DataFile]) -> None:
+    def _drop_files(self, key: str, files: Iterable[StoredFile], table_is_gone: bool = False) -> None:
         gone = list(files)
         self._execute_many(
             "DELETE FROM files WHERE table_key = ? AND name = ?", [(key, f.name) for f in gone]
         )
-        self.effects.append(lambda: [self._store.folder.delete_when_unused(key, file) for file in gone])
+        self.effects.append(
+            lambda: [self._store.folder.delete_when_unused(key, file, table_is_gone) for file in gone]
+        )
 
 
 def _place(definition: Definition) -> tuple[str, str | None, str]:

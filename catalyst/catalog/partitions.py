@@ -1,0 +1,90 @@
+"""A table's partitions as values, as folders, and as what a PARTITION clause selects."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from catalyst.catalog.definitions import Partition, Table
+from catalyst.expressions.casts.rules import plain
+from catalyst.sources import storage
+from catalyst.sources.partitions import folder_name, parse_folder_name, parse_values
+from columnar.types import StructField
+
+Selection = dict[int, str | None]
+"""Values for some of the partition columns, by their place among those."""
+
+
+def values_of(table: Table, partitions: Sequence[Partition]) -> list[tuple[Any, ...]]:
+    """In internal form."""
+    columns = [
+        parse_values(
+            [partition[i] for partition in partitions], StructField(c.name, plain(c.type)), table.zone
+        )
+        for i, c in enumerate(table.partition_columns)
+    ]
+    return list(zip(*columns)) if columns else [()] * len(partitions)
+
+
+def matching(
+    table: Table, partitions: Iterable[Partition], selections: Iterable[Selection]
+) -> set[Partition]:
+    """They are compared by value, since other writers may spell the month 1 as `01`."""
+    candidates = list(partitions)
+    values = values_of(table, candidates)
+    by_places: dict[tuple[int, ...], list[Partition]] = {}
+    for selection in selections:
+        whole = tuple(selection.get(place) for place in range(table.partition_count))
+        by_places.setdefault(tuple(sorted(selection)), []).append(whole)
+    found: set[Partition] = set()
+    for places, wholes in by_places.items():
+        wanted = {
+            repr([row[place] for place in places]) for row in values_of(table, wholes)
+        }  # NaN equals NaN
+        found.update(
+            p for p, row in zip(candidates, values) if repr([row[place] for place in places]) in wanted
+        )
+    return found
+
+
+def usual_path(table: Table, partition: Partition) -> str:
+    """Within the table's folder: `year=2024/month=1`."""
+    return "/".join(map(folder_name, table.partition_names, partition))
+
+
+def of_path(path: str, table: Table) -> Partition:
+    """The partition of a file that was written at `path` within a table's folder."""
+    return tuple(
+        (parse_folder_name(name) or ("", None))[1] for name in path.split("/")[: table.partition_count]
+    )
+
+
+def all_of(table: Table) -> Mapping[Partition, str | None]:
+    return {**discover(table), **table.partitions} if table.discovers else table.partitions
+
+
+def folders_of(table: Table) -> dict[Partition, str]:
+    """The plain folders that hold rows of the table. A managed table has them only for added partitions."""
+    if not table.partition_count:
+        return {(): table.location} if table.location else {}
+    found = {
+        partition: location or (table.location and f"{table.location}/{usual_path(table, partition)}")
+        for partition, location in all_of(table).items()
+    }
+    return {partition: folder for partition, folder in found.items() if folder}
+
+
+def discover(table: Table) -> dict[Partition, str | None]:
+    """The partitions that have a folder at the table's location, in the form of `Table.partitions`."""
+
+    def walk(folder: str, partition: Partition) -> Iterator[tuple[Partition, str | None]]:
+        if len(partition) == table.partition_count:
+            yield partition, None if folder == f"{table.location}/{usual_path(table, partition)}" else folder
+            return
+        for name, file in storage.entries(folder):
+            part = None if file else parse_folder_name(name)
+            if part and part[0].lower() == table.partition_names[len(partition)].lower():
+                yield from walk(os.path.join(folder, name), (*partition, part[1]))
+
+    return dict(walk(table.location, ())) if table.location and table.partition_count else {}

@@ -1,0 +1,212 @@
+"""Changing the files in plain folders whole or not at all, and without failing the queries that read them.
+
+    stage     new files are written under a hidden name, which the journal lists
+    swap      the journal lists every move; new files move in, then old ones move under the hidden name
+    commit    one transaction strikes the moves from the journal and changes the catalog
+    clean up  the hidden folder goes, once no earlier snapshot is left to read the old files in it
+
+After a failure, or at the next start, whatever moves the journal still lists are undone.
+"""
+
+from __future__ import annotations
+
+import logging
+import os
+import shutil
+import threading
+import weakref
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field
+
+from catalyst.catalog.definitions import new_key
+from catalyst.catalog.store import Store, Transaction
+from catalyst.sources import storage
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Plan:
+    """One entry of the journal."""
+
+    hidden: list[str] = field(default_factory=list)
+    moves: list[tuple[str, str]] = field(default_factory=list)
+    folders: list[str] = field(default_factory=list)
+    """To remove if they are empty in the end, parents first."""
+
+    def undo(self) -> None:
+        for source, target in reversed(self.moves):
+            if os.path.lexists(target) and not os.path.lexists(source):
+                os.rename(target, source)
+        self.sync()
+
+    def sync(self) -> None:
+        changed = [*self.folders, *(path for move in self.moves for path in move)]
+        for folder in {os.path.dirname(path) for path in changed}:
+            with suppress(FileNotFoundError):
+                storage.sync(folder)
+
+    def clean_up(self) -> None:
+        for folder in self.hidden:
+            shutil.rmtree(folder, ignore_errors=True)
+        for folder in reversed(self.folders):
+            with suppress(OSError):
+                os.rmdir(folder)
+
+
+class Era:
+    """The time between two swaps in a folder. Holding one keeps the files that all later swaps retire."""
+
+    def __init__(self) -> None:
+        self.retired: dict[str, str] = {}
+        """Where each file went when this era ended."""
+        self.next: Era | None = None
+        self.swap: Swap | None = None
+
+    def find(self, path: str) -> str | None:
+        era: Era | None = self
+        while era and path not in era.retired:
+            era = era.next
+        return era.retired[path] if era else None
+
+
+class Location:
+    """A table's folder. Listing it and swapping its files exclude each other."""
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.era = Era()
+
+
+class Swaps:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._locations: dict[str, Location] = {}
+        self.cleanups: dict[str, weakref.finalize] = {}
+        for id, entry in store.swaps():
+            plan = Plan(**entry)
+            try:
+                plan.undo()
+            except OSError as error:  # the entry stays, for a start at which the folder can be written
+                log.error("Could not undo an unfinished write in %s: %s", plan.hidden[0], error)
+                continue
+            plan.clean_up()
+            with store.transaction() as transaction:
+                transaction.journal(id, None)
+
+    def location(self, path: str) -> Location:
+        return self._locations.get(path) or self._locations.setdefault(path, Location())
+
+    def forget_finished(self, transaction: Transaction) -> None:
+        """Cleaning up is the garbage collector's doing, which must not start a transaction itself."""
+        for id, cleanup in list(self.cleanups.items()):
+            if not cleanup.alive:
+                transaction.journal(id, None)
+                del self.cleanups[id]
+
+    def close(self) -> None:
+        for cleanup in list(self.cleanups.values()):
+            cleanup()
+
+
+class Swap:
+    """One statement's changes to plain folders."""
+
+    def __init__(self, swaps: Swaps) -> None:
+        self._swaps = swaps
+        self._id = new_key()
+        self._plan = Plan()
+        self._retired: dict[str, str] = {}
+        self._emptied: list[str] = []
+        self._locations: set[str] = set()
+
+    def staging(self, folder: str) -> str:
+        """A hidden folder in `folder`, and so on its file system."""
+        hidden = f"{folder}/_firesteel-{self._id}"
+        if hidden not in self._plan.hidden:
+            self._plan.hidden.append(hidden)
+            self._note_missing(folder)
+            self._record()
+            os.makedirs(hidden)
+        return hidden
+
+    def touch(self, location: str) -> None:
+        self._locations.add(location)
+
+    def add(self, staged: str, target: str) -> None:
+        self._note_missing(os.path.dirname(target))
+        self._plan.moves.append((staged, target))
+
+    def retire(self, files: Iterable[str], root: str) -> None:
+        for path in files:
+            if path not in self._retired:
+                # Without its extension, so that not even a recursive glob takes it for data.
+                codec = os.path.splitext(path)[1] if path.endswith((".gz", ".bz2", ".zst")) else ""
+                self._retired[path] = f"{self.staging(root)}/{len(self._retired)}.old{codec}"
+                folder = os.path.dirname(path)
+                while folder.startswith(f"{root}/"):
+                    self._emptied.append(folder)
+                    folder = os.path.dirname(folder)
+
+    @contextmanager
+    def committing(self) -> Iterator[Transaction]:
+        """Make the moves, and yield the transaction that makes them last."""
+        locations = [self._swaps.location(path) for path in sorted(self._locations)]
+        for location in locations:
+            location.lock.acquire()
+        try:
+            self._move()
+            with self._swaps.store.transaction() as transaction:
+                yield transaction
+                if self._plan.hidden:
+                    transaction.journal(self._id, asdict(Plan(self._plan.hidden)))
+            self._finish(locations)
+        except BaseException:
+            self.abandon()  # before anyone lists the folders again
+            raise
+        finally:
+            for location in locations:
+                location.lock.release()
+
+    def abandon(self) -> None:
+        plan, self._plan = self._plan, Plan()
+        if plan.hidden:
+            plan.undo()
+            plan.clean_up()
+            with self._swaps.store.transaction() as transaction:
+                transaction.journal(self._id, None)
+
+    def _move(self) -> None:
+        self._plan.moves += self._retired.items()
+        if self._plan.moves:
+            self._record()
+            for source, target in self._plan.moves:
+                os.makedirs(os.path.dirname(target), exist_ok=True)
+                os.rename(source, target)
+        self._plan.sync()
+
+    def _finish(self, locations: list[Location]) -> None:
+        plan, self._plan = self._plan, Plan()
+        if not plan.hidden:
+            return
+        Plan(folders=sorted(set(self._emptied))).clean_up()
+        cleanup = self._swaps.cleanups[self._id] = weakref.finalize(self, Plan(plan.hidden).clean_up)
+        if not self._retired:
+            cleanup()
+            return
+        for location in locations:
+            ended, location.era = location.era, Era()
+            ended.retired, ended.next, ended.swap = self._retired, location.era, self
+
+    def _note_missing(self, folder: str) -> None:
+        missing = []
+        while not os.path.exists(folder):
+            missing.append(folder)
+            folder = os.path.dirname(folder)
+        self._plan.folders += reversed(missing)
+
+    def _record(self) -> None:
+        with self._swaps.store.transaction() as transaction:
+            self._swaps.forget_finished(transaction)
+            transaction.journal(self._id, asdict(self._plan))

@@ -1,0 +1,217 @@
+"""The catalog's tables as sources: the committed files, and whatever their plain folders hold just now."""
+
+from __future__ import annotations
+
+import itertools
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from catalyst.catalog import partitions
+from catalyst.catalog.definitions import Partition, Table, TableKind
+from catalyst.catalog.errors import TableChanged
+from catalyst.catalog.folder import StoredFile
+from catalyst.catalog.paths import PathPolicy
+from catalyst.catalog.store import Commit, Store
+from catalyst.catalog.swaps import Era, Location, Swaps
+from catalyst.errors import TableNotFound
+from catalyst.expressions.semistructured.options import Options
+from catalyst.settings import CASE_SENSITIVE, TIME_ZONE, Settings
+from catalyst.sources import DataFile, FileFormat, FileSnapshot, file_format, storage
+from catalyst.sources.base import Snapshot, Source, Split
+from catalyst.sources.errors import FileChanged
+from catalyst.sources.listing import Listing
+from columnar import Batch
+from columnar.lazy import lazy
+
+
+def managed_format() -> FileFormat:
+    return file_format("parquet", {}, Settings({TIME_ZONE.key: "UTC", CASE_SENSITIVE.key: "true"}))
+
+
+def format_of(table: Table, settings: Settings, options: Mapping[str, str] | None = None) -> FileFormat:
+    """That of the files in the table's plain folders."""
+    if table.format in ("parquet", "orc"):  # they hold instants, so sessions in any zone can share them
+        settings = settings.overridden({TIME_ZONE.key: table.zone})
+    return file_format(table.format, {**table.options, **(options or {})}, settings)
+
+
+def list_folder(table: Table, folder: str) -> list[DataFile]:
+    listing = Listing.of([folder], Options(table.options), Settings({}))
+    return [listed.file for listed in listing.files()]
+
+
+class TableSources:
+    def __init__(self, store: Store, swaps: Swaps, paths: PathPolicy) -> None:
+        self.store, self.swaps, self.paths = store, swaps, paths
+        self._known: dict[str, dict[TableSource, TableSource]] = {}
+        self._write_locks: dict[str, threading.Lock] = {}
+
+    def of(self, table: Table, settings: Settings) -> TableSource:
+        """The same object each time, since it remembers its files' splits."""
+        source = TableSource(
+            self, table, None if table.kind is TableKind.MANAGED else format_of(table, settings)
+        )
+        return self._known.setdefault(table.key, {}).setdefault(source, source)
+
+    def forget(self, table: Table) -> list[TableSource]:
+        if self.store.commit(table.key) is None:
+            self._write_locks.pop(table.key, None)
+        return list(self._known.pop(table.key, ()))
+
+    def write_lock(self, table: Table) -> threading.Lock:
+        return self._write_locks.setdefault(table.key, threading.Lock())
+
+    def latest(self, table: Table) -> Commit:
+        """The table's last commit, if what was planned against `table` still fits it."""
+        commit = self.store.commit(table.key)
+        if commit is None:
+            raise TableNotFound(name=table.full_name)
+        now = commit.table
+        if now is not table and not (
+            set(table.schema.fields) <= set(now.schema.fields)
+            and (table.partition_columns, table.kind, table.format)
+            == (now.partition_columns, now.kind, now.format)
+        ):
+            raise TableChanged(name=table.full_name, sub="COLUMNS_MISMATCH")
+        return commit
+
+
+class TableSource(Source):
+    def __init__(self, sources: TableSources, table: Table, format: FileFormat | None) -> None:
+        self.table = table
+        """As it was when first looked up. Only what `_identity` covers is sure to be current."""
+        self.schema = table.plain_schema
+        self.sources = sources
+        self.format = format
+        self.splits_by_file: dict[DataFile, Sequence[Split]] = {}
+        self._identity = (table.key, table.schema, table.partition_count, format)
+        self._hash = hash((table.key, format))
+        self._values: dict[Partition, tuple[Any, ...]] = {}
+
+    def snapshot(self) -> TableSnapshot:
+        commit = self.sources.latest(self.table)
+        if not commit.table.location and not any(commit.table.partitions.values()):
+            return TableSnapshot(self, commit, (), None)
+        location = self.sources.swaps.location(commit.table.location or commit.table.key)
+        with location.lock:
+            commit = self.sources.latest(self.table)
+            folders = partitions.folders_of(commit.table)
+            values = self.values_of(list(folders))
+            listed = [
+                file._replace(partition=values[partition])
+                for partition, folder in sorted(folders.items(), key=lambda item: item[1])
+                for file in list_folder(commit.table, folder)
+            ]
+            self.sources.paths.check_table_files(commit.table, listed)
+            return TableSnapshot(self, commit, tuple(listed), location)
+
+    def values_of(self, wanted: Sequence[Partition]) -> Mapping[Partition, tuple[Any, ...]]:
+        if new := list(set(wanted) - self._values.keys()):
+            self._values.update(zip(new, partitions.values_of(self.table, new)))
+        return self._values
+
+    def describe(self) -> str:
+        commit = self.sources.store.commit(self.table.key)
+        table = commit.table if commit else self.table
+        return f"{table.provider} {table.database}.{table.name}"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, TableSource) and self._identity == other._identity
+
+    def __hash__(self) -> int:
+        return self._hash
+
+
+class TableSnapshot(Snapshot):
+    """It holds its commit and its era, and with them the files that later writes replace."""
+
+    def __init__(
+        self, source: TableSource, commit: Commit, listed: tuple[DataFile, ...], location: Location | None
+    ) -> None:
+        self.commit, self.listed = commit, listed
+        self.version = (commit.version, listed) if location else commit.version
+        self._source = source
+        self._place = (location, location.era) if location else None
+
+    @property
+    def splits(self) -> Sequence[Split]:
+        return self._splits
+
+    @lazy
+    def _splits(self) -> list[Split]:
+        source, table = self._source, self.commit.table
+        found = dict(self._committed.values())
+        splits = list(itertools.chain.from_iterable(found.values()))
+        if self._place:
+            format = source.format or format_of(table, Settings({TIME_ZONE.key: table.zone}))
+            for file in self.listed:
+                follower = _Follower(source, format, file, *self._place)
+                try:
+                    pieces = found[file] = source.splits_by_file.get(file) or _cut(source, format, file)
+                except FileChanged as error:
+                    pieces = follower.retired_splits(error)
+                splits += [_FolderSplit(piece, number, follower) for number, piece in enumerate(pieces)]
+        source.splits_by_file = found
+        return splits
+
+    def splits_of(self, file: StoredFile) -> Sequence[Split]:
+        return self._committed[file][1]
+
+    @lazy
+    def _committed(self) -> dict[StoredFile, tuple[DataFile, Sequence[Split]]]:
+        source, files = self._source, self.commit.files
+        if not files:
+            return {}
+        format, folder = managed_format(), str(source.sources.store.folder.of_table(source.table.key))
+        values = source.values_of([file.partition for file in files])
+        located = [DataFile(f"{folder}/{file.name}", file.size, values[file.partition]) for file in files]
+        return {
+            stored: (file, source.splits_by_file.get(file) or _cut(source, format, file))
+            for stored, file in zip(files, located)
+        }
+
+
+def _cut(source: TableSource, format: FileFormat, file: DataFile) -> Sequence[Split]:
+    return FileSnapshot(format, source.schema, [file], source.table.partition_names).splits
+
+
+class _Follower:
+    """Finds a listed file again after one of our own writes has moved it out of its folder."""
+
+    def __init__(
+        self, source: TableSource, format: FileFormat, file: DataFile, location: Location, era: Era
+    ) -> None:
+        self._source, self._format, self._file, self._location, self._era = (
+            source,
+            format,
+            file,
+            location,
+            era,
+        )
+
+    def retired_splits(self, error: FileChanged) -> Sequence[Split]:
+        with self._location.lock:  # the swap may be under way
+            path = self._era.find(self._file.path)
+        moved = storage.look_up(path) if path else None
+        # A move alters only the last part of a version, the inode's change time.
+        if not isinstance(moved, DataFile) or moved.version[:-1] != self._file.version[:-1]:  # type: ignore[index]
+            raise error
+        return _cut(self._source, self._format, moved._replace(partition=self._file.partition))
+
+
+class _FolderSplit(Split):
+    def __init__(self, split: Split, number: int, follower: _Follower) -> None:
+        self.key, self.rows, self.size = split.key, split.rows, split.size
+        self.statistics = split.statistics  # type: ignore[method-assign]
+        self._split, self._number, self._follower = split, number, follower
+
+    def read(self, columns: Sequence[int]) -> Iterator[Batch]:
+        sent = 0
+        try:
+            for batch in self._split.read(columns):
+                yield batch
+                sent += 1
+        except FileChanged as error:
+            moved = self._follower.retired_splits(error)[self._number]
+            yield from itertools.islice(moved.read(columns), sent, None)

@@ -1,0 +1,102 @@
+"""What USING, STORED AS and ROW FORMAT say about a table's files."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from catalyst.errors import Unsupported
+from catalyst.logical.commands import HiveFormat, Properties
+from catalyst.settings import Setting, Settings
+from catalyst.sources import file_format
+
+DEFAULT_SOURCE = Setting(
+    "spark.sql.sources.default", "parquet", str, "The format of a table that names none."
+)
+
+
+class Serde(NamedTuple):
+    library: str
+    input_format: str
+    output_format: str
+
+
+_IO = "org.apache.hadoop.hive.ql.io"
+_TEXT = ("org.apache.hadoop.mapred.TextInputFormat", f"{_IO}.HiveIgnoreKeyTextOutputFormat")
+SERDES = {
+    "hivetext": Serde("org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe", *_TEXT),
+    "json": Serde("org.apache.hive.hcatalog.data.JsonSerDe", *_TEXT),
+    "csv": Serde("org.apache.hadoop.hive.serde2.OpenCSVSerde", *_TEXT),
+    "orc": Serde(f"{_IO}.orc.OrcSerde", f"{_IO}.orc.OrcInputFormat", f"{_IO}.orc.OrcOutputFormat"),
+    "parquet": Serde(
+        f"{_IO}.parquet.serde.ParquetHiveSerDe",
+        f"{_IO}.parquet.MapredParquetInputFormat",
+        f"{_IO}.parquet.MapredParquetOutputFormat",
+    ),
+}
+_STORED_AS = {
+    "textfile": "hivetext",
+    "parquet": "parquet",
+    "parquetfile": "parquet",
+    "orc": "orc",
+    "orcfile": "orc",
+}
+_OPEN_CSV_OPTIONS = {"separatorChar": "sep", "quoteChar": "quote", "escapeChar": "escape"}
+_HIVE_OPTIONS = {
+    "fielddelim": "field.delim",
+    "escapedelim": "escape.delim",
+    "collectiondelim": "colelction.delim",
+    "mapkeydelim": "mapkey.delim",
+    "linedelim": "line.delim",
+}
+
+
+class Storage(NamedTuple):
+    provider: str
+    format: str
+    options: dict[str, str]
+    path: str | None
+    """The option of that name, which is not among the others."""
+
+
+def storage_of(
+    provider: str | None, hive: HiveFormat | None, options: Properties, settings: Settings
+) -> Storage:
+    given = dict(options)
+    path = _take(given, "path")
+    if provider and provider.lower() == "hive":
+        hive = HiveFormat(
+            *(_take(given, key) for key in ("fileformat", "inputformat", "outputformat", "serde"))
+        )
+        given = {_HIVE_OPTIONS.get(key.lower(), key): value for key, value in given.items()}
+    if hive is None:
+        provider = format = provider or settings[DEFAULT_SOURCE]
+    else:
+        provider, format = "hive", _hive_format(hive)
+        given |= serde_options(format, dict(hive.serde_properties))
+    return Storage(provider, file_format(format, given, settings).name, given, path)
+
+
+def serde_options(format: str, properties: Mapping[str, str]) -> dict[str, str]:
+    return {
+        _OPEN_CSV_OPTIONS.get(key, key) if format == "csv" else key: value
+        for key, value in properties.items()
+    }
+
+
+def _take(options: dict[str, str], name: str) -> str | None:
+    return next((options.pop(key) for key in list(options) if key.lower() == name), None)
+
+
+def _hive_format(hive: HiveFormat) -> str:
+    stored_as = (hive.stored_as or "textfile").lower()
+    if stored_as not in _STORED_AS:
+        raise Unsupported(feature=f"STORED AS {stored_as.upper()} (use PARQUET, ORC or TEXTFILE)")
+    if not (hive.serde or hive.input_format):
+        return _STORED_AS[stored_as]
+    for format, serde in SERDES.items():
+        if hive.serde in (None, serde.library) and hive.input_format in (None, serde.input_format):
+            return format
+    raise Unsupported(
+        feature=f"The Hive class {hive.serde or hive.input_format} (use PARQUET, ORC or TEXTFILE)"
+    )

@@ -1,0 +1,235 @@
+"""Creating and dropping tables."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+from catalyst.catalog.access import OWN
+from catalyst.catalog.definitions import Name, Table, TableKind, View, quoted
+from catalyst.catalog.errors import TableAlreadyExists
+from catalyst.catalog.store import Transaction
+from catalyst.catalog.tables import format_of, managed_format
+from catalyst.catalog.writing import Change
+from catalyst.commands import errors, targets
+from catalyst.commands.columns import declared_schema, defaults_of, schema_of
+from catalyst.commands.environment import Environment, handles
+from catalyst.commands.insert import begin_write
+from catalyst.commands.storage import storage_of
+from catalyst.errors import TableNotFound, Unsupported
+from catalyst.logical import commands
+from catalyst.logical.operators import Project
+from catalyst.logical.plan import LogicalPlan
+from catalyst.settings import Setting, boolean
+from catalyst.sources import storage
+from catalyst.sources.errors import CannotInferSchema, OnlyPartitionColumns
+from columnar import types as t
+
+OVERWRITE_LOCATION = Setting(
+    "spark.sql.legacy.allowNonEmptyLocationInCTAS",
+    "false",
+    boolean,
+    "Let CREATE TABLE AS replace a folder's files.",
+)
+
+
+@handles(commands.CreateTable)
+def create_table(command: commands.CreateTable, environment: Environment) -> None:
+    clauses = command.clauses
+    database, name = targets.place_for(command.name, environment)
+    old = environment.catalog.shared.relation(database, name)
+    if not _may_create(old, command, environment):
+        return
+    stored = storage_of(clauses.provider, clauses.hive, clauses.options, environment.settings)
+    if command.external and not (clauses.location or stored.path):
+        raise Unsupported(sub="TABLE_OPERATION", feature="An EXTERNAL table without a LOCATION")
+    query = None if command.query is None else environment.analyzer.analyze(command.query)
+    table = Table(
+        database=database,
+        name=name,
+        schema=schema_of(command.columns) if query is None else declared_schema(query),
+        provider=stored.provider,
+        format=stored.format,
+        options=stored.options,
+        defaults=defaults_of(command.columns, environment),
+        comment=clauses.comment,
+        owner=environment.catalog.user,
+        zone=environment.settings.zone,
+    )
+    if isinstance(old, Table):  # under the old key, queries that have already looked it up go on
+        table = replace(table, key=old.key)
+    table = _located(with_properties(table, clauses.properties), clauses.location or stored.path, environment)
+    if query is None:
+        table = _with_inferred_columns(table, clauses, environment)
+    names = table.schema.names
+    if not table.partition_count:
+        table = _partitioned(table, clauses, environment)
+    if query is not None:
+        query = Project(tuple(query.output[names.index(name)] for name in table.schema.names), query)
+    _store(table, query, command, environment)
+
+
+@handles(commands.CreateTableLike)
+def create_table_like(command: commands.CreateTableLike, environment: Environment) -> None:
+    clauses, model = command.clauses, targets.relation(command.like, environment)
+    database, name = targets.place_for(command.name, environment)
+    table = Table(database=database, name=name, schema=model.schema, owner=environment.catalog.user)
+    if isinstance(model, Table) and model.kind is not TableKind.SERVED:
+        copied = ("provider", "format", "options", "partition_count", "defaults", "buckets", "zone")
+        table = replace(table, **{field: getattr(model, field) for field in copied})
+    if clauses.provider or clauses.hive:
+        stored = storage_of(clauses.provider, clauses.hive, clauses.options, environment.settings)
+        table = replace(table, provider=stored.provider, format=stored.format, options=stored.options)
+    table = _located(with_properties(table, clauses.properties), clauses.location, environment)
+    _store(
+        table, None, commands.CreateTable(command.name, (), clauses, None, command.if_not_exists), environment
+    )
+
+
+def with_properties(relation: targets.R, properties: commands.Properties) -> targets.R:
+    given = dict(properties)
+    for key in ("owner", "provider", "location"):
+        if key in given:
+            raise Unsupported(sub="SET_TABLE_PROPERTY", feature=f"Setting the reserved property `{key}`")
+    comment = given.pop("comment", relation.comment)
+    return replace(relation, comment=comment, properties={**relation.properties, **given})
+
+
+def _may_create(old: Table | View | None, command: commands.CreateTable, environment: Environment) -> bool:
+    if old is None:
+        if command.must_exist:
+            raise TableNotFound(name=quoted(*command.name))
+        return True
+    if command.if_not_exists:
+        return False
+    if not command.or_replace:
+        raise TableAlreadyExists(name=old.full_name)
+    targets.require(OWN, old, environment)
+    targets.check_not_served(old, "REPLACE TABLE")
+    if isinstance(old, View):
+        raise errors.ExpectedTable(sub="NO_ALTERNATIVE", operation="REPLACE TABLE", name=old.full_name)
+    return True
+
+
+def _located(table: Table, location: str | None, environment: Environment) -> Table:
+    if location is None:
+        return table
+    path = environment.catalog.shared.paths.for_table(table.owner, location, environment.settings, table)
+    return replace(table, kind=TableKind.EXTERNAL, location=path)
+
+
+def _with_inferred_columns(table: Table, clauses: commands.TableClauses, environment: Environment) -> Table:
+    """The files give what the statement leaves out: the columns, and the partitioning."""
+    declared = table.schema if table.schema.fields else None
+    if table.location is None:
+        if declared is None:
+            raise CannotInferSchema(path=table.full_name, problem="it has neither columns nor a LOCATION")
+        return table
+    if declared and (clauses.partitioned_by or table.provider == "hive" or not os.path.isdir(table.location)):
+        return table
+    files = environment.catalog.shared.paths.open(
+        table.owner,
+        table.format,
+        [table.location],
+        table.options,
+        environment.settings,
+        declared and table.plain_schema,
+    )
+    as_declared = {column.name: column for column in table.schema.fields}
+    schema = t.StructType(tuple(as_declared.get(column.name, column) for column in files.schema.fields))
+    count = len(files.partition_columns)
+    return replace(table, schema=schema, partition_count=count, discovers=count > 0)
+
+
+def _partitioned(table: Table, clauses: commands.TableClauses, environment: Environment) -> Table:
+    """With the partition columns last, and the bucketing noted."""
+
+    def columns(names: Sequence[str]) -> list[t.StructField]:
+        targets.check_distinct(names, environment.settings)
+        places = [targets.position(name, table.schema.names, environment.settings) for name in names]
+        if None in places:
+            raise errors.ColumnNotDefined(name=quoted(names[places.index(None)]))
+        return [table.schema.fields[place or 0] for place in places]
+
+    targets.check_distinct(table.schema.names, environment.settings)
+    columns(clauses.cluster_by)  # only a hint about layout, but it must name columns
+    last = columns(clauses.partitioned_by)
+    for column in last:
+        if column.type.dtype is None and not isinstance(column.type, t.StringType | t.BinaryType):
+            raise errors.InvalidPartitionType(type=column.type.sql)
+    first = [column for column in table.schema.fields if column not in last]
+    if not first:
+        raise OnlyPartitionColumns
+    if buckets := clauses.buckets:
+        names = {part: [c.name for c in columns(getattr(buckets, part))] for part in ("columns", "sorted_by")}
+        table = replace(table, buckets={"count": buckets.count, **names})
+    return replace(table, schema=t.StructType((*first, *last)), partition_count=len(last))
+
+
+def _store(
+    table: Table, query: LogicalPlan | None, command: commands.CreateTable, environment: Environment
+) -> None:
+    shared = environment.catalog.shared
+    format = format_of(table, environment.settings) if table.location else managed_format()
+    format.check_schema(t.StructType(table.plain_schema.fields[: len(table.data_columns)]))
+    replaced: list[Table | View] = []
+
+    def define(transaction: Transaction) -> bool:
+        database, name = targets.place_for(command.name, environment)
+        old = shared.relation(database, name)
+        if allowed := _may_create(old, command, environment):
+            if (holder := shared.store.commit(table.key)) and holder.table is not old:
+                raise TableAlreadyExists(name=holder.table.full_name)  # it was renamed meanwhile
+            replaced.extend(filter(None, [old]))
+        return allowed
+
+    with begin_write(environment) as write:
+        write.lock([table])
+        if query is None:
+            with shared.store.transaction() as transaction:
+                if define(transaction):
+                    transaction.create(table, files=())
+        else:
+            _check_location_is_free(table, environment)
+            write.stage(Change(table, replaces=[{}], define=define), environment.run(query))
+            write.commit()
+    for old in replaced:
+        shared.dropped(old)
+
+
+def _check_location_is_free(table: Table, environment: Environment) -> None:
+    old = environment.catalog.shared.store.commit(table.key)
+    if table.location is None or environment.settings[OVERWRITE_LOCATION]:
+        return
+    if not (old and old.table.location == table.location) and any(storage.entries(table.location)):
+        raise errors.LocationNotEmpty(path=table.location, setting=OVERWRITE_LOCATION.key)
+
+
+@handles(commands.DropTable)
+def drop_table(command: commands.DropTable, environment: Environment) -> None:
+    _drop(command.name, command.if_exists, environment, views_only=False)
+
+
+@handles(commands.DropView)
+def drop_view(command: commands.DropView, environment: Environment) -> None:
+    _drop(command.name, command.if_exists, environment, views_only=True)
+
+
+def _drop(name: Name, if_exists: bool, environment: Environment, views_only: bool) -> None:
+    catalog = environment.catalog
+    if view := catalog.temporary_view(name, environment.settings):
+        catalog.drop_view(view)
+        return
+    with catalog.shared.store.transaction() as transaction:
+        found = catalog.find(name, environment.settings)
+        if found is None:
+            if if_exists:
+                return
+            raise TableNotFound(name=quoted(*name))
+        if views_only and isinstance(found, Table):
+            raise errors.WrongCommand(name=found.full_name)
+        targets.require(OWN, found, environment)
+        targets.check_not_served(found, "DROP TABLE")
+        transaction.remove(found)
+    catalog.shared.dropped(found)
