@@ -51,6 +51,7 @@ class Analyzer:
     def analyze(self, plan: LogicalPlan) -> LogicalPlan:
         """A checked plan of operators. A command comes back as it is, since its handler resolves it."""
         if not isinstance(plan, Command):
+            self._statement.accepted.clear()
             plan = self.resolve_relation(plan).finished()
         if self._statement.extensions:
             for check in self._statement.extensions.check_rules:

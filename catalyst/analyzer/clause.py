@@ -15,6 +15,7 @@ from catalyst.errors import DataTypeMismatch, Origin, SqlError
 from catalyst.expressions.base import Expression
 from catalyst.expressions.coercion import coerce
 from catalyst.expressions.function import bind
+from catalyst.logical.plan import LogicalPlan
 from catalyst.logical.unresolved import WindowSpec
 from catalyst.settings import Settings
 from columnar.types import BOOLEAN, VOID, StringType
@@ -66,6 +67,9 @@ class Clause:
 
     rewritten: dict[int, Expression] = field(default_factory=dict)
     """Likewise: the node that it was resolved as, such as a call with its named arguments in order."""
+
+    subqueries: dict[int, LogicalPlan] = field(default_factory=dict)
+    """Likewise: the plan of a subquery. HAVING may be resolved twice, which must not double with each nesting."""
 
     @property
     def settings(self) -> Settings:

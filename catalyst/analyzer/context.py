@@ -12,6 +12,7 @@ from catalyst.catalog.definitions import Member, Stored
 from catalyst.catalog.session import SessionCatalog
 from catalyst.errors import SqlError
 from catalyst.expressions.base import Attribute, Expression
+from catalyst.logical.operators import ONE_ROW_RELATION
 from catalyst.logical.plan import LogicalPlan
 from catalyst.logical.rewriting import renew
 from catalyst.settings import Setting, Settings, positive
@@ -115,13 +116,19 @@ class Context:
 
     def _accept(self, plan: LogicalPlan) -> Resolved:
         """Take a resolved subtree, with new ids if the statement already has some of its columns."""
+        if plan is ONE_ROW_RELATION:
+            return Resolved.of(plan)
         accepted = self.statement.accepted
         if accepted:
-            taken = {id for other in accepted for node in other.walk_all() for id in node.ids}
-            if any(not taken.isdisjoint(node.ids) for node in plan.walk_all()):
+            ids = _all_ids(plan)
+            if any(not ids.isdisjoint(_all_ids(other)) for other in accepted):
                 return Resolved.of(renew(plan))
         accepted.append(plan)
         return Resolved.of(plan)
+
+
+def _all_ids(plan: LogicalPlan) -> set[int]:
+    return {id for node in plan.walk_all() for id in node.ids}
 
 
 PlanResolver = TypeVar("PlanResolver", bound=Callable[[Any, Context], Resolved])

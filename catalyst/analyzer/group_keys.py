@@ -11,7 +11,7 @@ from catalyst.analyzer import errors
 from catalyst.analyzer.block import Block
 from catalyst.analyzer.clause import Clause, Place
 from catalyst.analyzer.items import Item
-from catalyst.analyzer.scope import Column, Match, same_name
+from catalyst.analyzer.scope import Column, Match, Scope, same_name
 from catalyst.catalog.definitions import Name
 from catalyst.errors import Unsupported
 from catalyst.expressions.base import Expression, Literal
@@ -19,6 +19,7 @@ from catalyst.logical import unresolved as u
 from catalyst.logical.plan import Subquery
 from catalyst.logical.rewriting import substitute_columns
 from catalyst.settings import Setting, boolean
+from columnar.lazy import lazy
 from columnar.types import INT
 
 GROUP_BY_ORDINAL = Setting("spark.sql.groupByOrdinal", "true", boolean, "GROUP BY 1 means the first column.")
@@ -53,10 +54,14 @@ class _SelectAliases:
     def __init__(self, items: Sequence[Item]) -> None:
         self._items = items
 
+    @lazy
+    def _by_name(self) -> dict[str, list[Column]]:
+        return Scope([item.column for item in self._items]).by_name
+
     def find(self, parts: Name, exact: bool) -> Match | None:
-        for item in self._items if len(parts) == 1 else ():
-            if same_name(item.column.attribute.name, parts[0], exact):
-                return Match(item.column, parts[0], ())
+        for column in self._by_name.get(parts[0].lower(), ()) if len(parts) == 1 else ():
+            if same_name(column.attribute.name, parts[0], exact):
+                return Match(column, parts[0], ())
         return None
 
 
@@ -67,6 +72,7 @@ class KeyResolver:
         self._block: Block = select.block
         aliases = (_SelectAliases(items),) if select.settings[GROUP_BY_ALIASES] else ()
         self._clause = Clause(select.context, Place.GROUP_BY, (select.input, *aliases))
+        self._has_star = any(item.written is None for item in items)
         self._positions: dict[Expression, int] = {}
 
     def resolve(self, group_by: u.GroupBy) -> Keys:
@@ -112,7 +118,7 @@ class KeyResolver:
         return self._add(self._inlined(self._clause.resolve(node)))
 
     def _at(self, index: int, node: Expression) -> Expression:
-        if any(item.written is None for item in self._items):
+        if self._has_star:
             raise errors.StarWithGroupByPosition(at=node.origin)
         if not 1 <= index <= len(self._items):
             raise errors.GroupByPositionOutOfRange(index=index, size=len(self._items), at=node.origin)
@@ -138,7 +144,7 @@ class KeyResolver:
             raise errors.MisplacedExpression(what="A window function or generator", clause="GROUP BY")
         values = {id: block.pending[id].child for id in key.references if id in block.pending}
         key = substitute_columns(key, values)
-        if not key.references.isdisjoint(block.pending):
+        if any(id in block.pending for id in key.references):
             feature = "Grouping by an item that uses another item's alias"
             raise Unsupported(sub="LATERAL_COLUMN_ALIAS_IN_GROUP_BY", feature=feature)
         if any(column.id in key.references for column in block.grouping_calls.values()):

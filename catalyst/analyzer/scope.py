@@ -46,7 +46,7 @@ class Scope:
         return tuple([column.attribute for column in self.columns])
 
     @lazy
-    def _by_name(self) -> dict[str, list[Column]]:
+    def by_name(self) -> dict[str, list[Column]]:
         index: dict[str, list[Column]] = {}
         for column in self.columns:
             index.setdefault(column.attribute.name.lower(), []).append(column)
@@ -59,7 +59,7 @@ class Scope:
         """The column that a dotted name starts with. The reading with the longest qualifier wins."""
         for split in range(min(len(parts), 4) - 1, -1, -1):
             name = parts[split]
-            found = self._by_name.get(name.lower(), ())
+            found = self.by_name.get(name.lower(), ())
             if split:
                 hidden = [column for column in self.hidden if column.attribute.name.lower() == name.lower()]
                 found = [c for c in (*found, *hidden) if ends_with(c.qualifier, parts[:split], exact)]

@@ -82,7 +82,7 @@ def _sorted(source: Resolved, node: u.Organized, context: Context) -> Resolved:
 
 
 class _Unambiguous:
-    """The columns of `scope`, or those with these `ids`. A name that means several is left to the next scope."""
+    """The columns of `scope`, or those with these `ids`. An ambiguous name is left to the next scope."""
 
     def __init__(self, scope: Scope, ids: Container[int] | None = None) -> None:
         self._scope = scope

@@ -20,8 +20,10 @@ def resolve_correlated(plan: LogicalPlan, clause: Clause) -> Resolved:
 def _plan_of(node: Subquery, clause: Clause, word: str) -> LogicalPlan:
     if clause.variables:
         raise errors.UnsupportedSubquery(sub="HIGHER_ORDER_FUNCTION", problem="it is inside a lambda")
+    if id(node) in clause.subqueries:
+        return clause.subqueries[id(node)]
     outer = Outer(clause)
-    plan = clause.context.but(outer=outer).resolve(node.plan).finished()
+    plan = clause.subqueries[id(node)] = clause.context.but(outer=outer).resolve(node.plan).finished()
     read = (
         [c.attribute.name for c in clause.input.columns if c.attribute.id in outer.ids] if outer.ids else ()
     )
