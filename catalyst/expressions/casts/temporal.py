@@ -154,7 +154,9 @@ def _interval_to_number(target: DataType, mode: Mode, intervals: Vector) -> Vect
     counts = exact.quotient(values, UNIT_SIZES[unit])
     if not isinstance(target, t.DecimalType):
         return _checked(CastOverflow, intervals, exact.fitting(counts, target), mode)
-    return _to_decimal(intervals, *((values, 6) if unit == "second" else (counts, 0)), target, mode)
+    if unit == "second":
+        return _to_decimal(intervals, values, 6, target, mode)
+    return _to_decimal(intervals, counts, 0, target, mode)
 
 
 def _number_to_interval(target: t.AnsiIntervalType, mode: Mode, numbers: Vector) -> Vector:

@@ -77,7 +77,7 @@ def bind_scaling(call: Invocation) -> Expression | None:
     left, right = call.types
     if call.name == "div":
         kinds = {type.__class__ for type in call.types} - {t.NullType}
-        return _bind_div(call) if len(kinds) == 1 and issubclass(*kinds, t.AnsiIntervalType) else None
+        return _bind_div(call) if len(kinds) == 1 and issubclass(kinds.pop(), t.AnsiIntervalType) else None
     if call.name == "*" and not isinstance(left, _INTERVALS) and isinstance(right, _INTERVALS):
         return bind_scaling(replace(call, args=call.args[::-1]))
     if call.name not in ("*", "/") or not isinstance(left, _INTERVALS):
