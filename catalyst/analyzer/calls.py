@@ -7,7 +7,6 @@ from catalyst.analyzer.arguments import by_position, refuse_lambda, resolve_argu
 from catalyst.analyzer.block import GroupingCall
 from catalyst.analyzer.clause import Clause, Place, resolves
 from catalyst.analyzer.expressions import resolve_sort_order
-from catalyst.analyzer.naming import literal_text
 from catalyst.analyzer.padding import COMPARISONS, pad_chars
 from catalyst.catalog.definitions import SqlFunction, quoted
 from catalyst.errors import SqlError
@@ -61,7 +60,7 @@ def resolve_call(node: u.FunctionCall, clause: Clause) -> Expression:
         return _aggregate(node, function, clause)
     bound = bind_call(node, function, clause)
     if function.name == "typed_literal":
-        clause.shown[id(node)] = literal_text(Literal(bound.constant_value(), bound.type), clause.settings)
+        clause.rewritten[id(node)] = Literal(bound.constant_value(), bound.type)
     return bound
 
 

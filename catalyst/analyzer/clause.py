@@ -119,9 +119,3 @@ def resolves(*kinds: type[Expression]) -> Callable[[ExpressionResolver], Express
         return resolver
 
     return register
-
-
-def bind_extract(child: Expression, key: Expression, settings: Settings, origin: Origin | None) -> Expression:
-    from catalyst.functions.nested import extract
-
-    return extract.bind_extract(child, key, settings, origin)

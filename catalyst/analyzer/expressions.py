@@ -6,15 +6,15 @@ import difflib
 from collections.abc import Iterable
 
 from catalyst.analyzer import errors
-from catalyst.analyzer.clause import Clause, Names, Place, bind_extract, resolves
+from catalyst.analyzer.clause import Clause, Names, Place, resolves
 from catalyst.analyzer.context import Context
-from catalyst.analyzer.naming import literal_text
 from catalyst.analyzer.scope import Match
 from catalyst.catalog.definitions import Name, quoted
 from catalyst.errors import DataTypeMismatch, SqlError, Unsupported
 from catalyst.expressions.base import Expression, Literal, SortOrder
 from catalyst.expressions.casts import cast
 from catalyst.expressions.coercion import is_orderable, plain
+from catalyst.functions.nested.extract import bind_extract
 from catalyst.logical import unresolved as u
 from catalyst.parser import parse_name
 from columnar.types import STRING, VOID, StringType
@@ -141,7 +141,7 @@ def resolve_parameter(node: u.Parameter, clause: Clause) -> Expression:
     if value is None:
         raise errors.UnboundParameter(name=f":{node.key}" if isinstance(node.key, str) else node.key + 1)
     if value.foldable:
-        clause.shown[id(node)] = literal_text(Literal(value.constant_value(), value.type), clause.settings)
+        clause.rewritten[id(node)] = Literal(value.constant_value(), value.type)
     return value
 
 

@@ -31,6 +31,7 @@ class Grouping:
     def __init__(self, keys: Keys, child: LogicalPlan) -> None:
         self._keys = keys
         self._child = child
+        self._forms = _Forms()
         self._columns = [
             key if isinstance(key, Attribute) and keys.sets is None and key.id in child.id_set
             else Attribute.fresh(key.name if isinstance(key, Attribute) else "key", key.type)
@@ -39,11 +40,12 @@ class Grouping:
         pairs = list(zip(keys.expressions, self._columns))
         self._of_column = {key.id: column for key, column in pairs if isinstance(key, Attribute)}
         self._of_expression = {
-            _form(key): column for key, column in pairs if not isinstance(key, Attribute) and not key.foldable
+            self._forms.of(key): column
+            for key, column in pairs
+            if not isinstance(key, Attribute) and not key.foldable
         }
         if keys.sets is not None:  # a constant key is NULL in the sets that leave it out
-            self._of_expression |= {_form(key): column for key, column in pairs if key.foldable}
-        self._kinds = {key.__class__ for key in keys.expressions}
+            self._of_expression |= {self._forms.of(key): column for key, column in pairs if key.foldable}
         self.read = frozenset().union(*[key.references for key in keys.expressions])
         """The ids of the input columns that the keys read."""
 
@@ -61,7 +63,7 @@ class Grouping:
                 missing = errors.MissingAggregation if self._columns else errors.MissingGroupBy
                 raise missing(name=quoted(expression.name))
             return expression
-        if expression.__class__ in self._kinds and (column := self._of_expression.get(_form(expression))):
+        if self._of_expression and (column := self._of_expression.get(self._forms.of(expression))):
             return column
         expression = expression.map_children(self.restate)
         return self._restate_subquery(expression) if isinstance(expression, Subquery) else expression
@@ -131,8 +133,8 @@ class Grouping:
         return Project((*plan.output, *calls), plan) if calls else plan
 
     def _value_of(self, call: GroupingCall, mask: Expression, masks: list[int]) -> Expression:
-        keys = [_form(key) for key in self._keys.expressions]
-        args = [_form(arg) for arg in call.args]
+        keys = [self._forms.of(key) for key in self._keys.expressions]
+        args = [self._forms.of(arg) for arg in call.args]
         if call.name == "grouping_id":
             if args and args != keys:
                 raise errors.GroupingIdMismatch
@@ -144,22 +146,26 @@ class Grouping:
         return CaseWhen(((left_out, Literal(1, TINYINT)),), Literal(0, TINYINT))
 
 
-def _form(expression: Expression) -> Hashable:
-    """Equal for expressions that differ at most in the order of commutative operands: `a + b` and `b + a`."""
-    match expression:
-        case Call(name, args, type, config=config) if expression.deterministic:
-            forms = map(_form, args)
-            return (
-                name,
-                frozenset(Counter(forms).items()) if name in _COMMUTATIVE else tuple(forms),
-                type,
-                config,
-            )
-        case Comparison(operator, left, right):
-            mirrored = expression.mirrored()
-            return frozenset(
-                ((operator, _form(left), _form(right)), (mirrored.operator, _form(right), _form(left)))
-            )
-        case Junction(terms):
-            return (expression.__class__, frozenset(map(_form, terms)))
-    return expression
+class _Forms:
+    """Numbers expressions so that those that differ only in the order of commutative operands get one number."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[Hashable, int] = {}
+        self._known: dict[Expression, int] = {}
+
+    def of(self, expression: Expression) -> int:
+        if expression not in self._known:
+            self._known[expression] = self._numbers.setdefault(self._form(expression), len(self._numbers))
+        return self._known[expression]
+
+    def _form(self, expression: Expression) -> Hashable:
+        match expression:
+            case Call(name, args, type, config=config) if expression.deterministic:
+                operands = [self.of(arg) for arg in args]
+                return (name, tuple(sorted(operands) if name in _COMMUTATIVE else operands), type, config)
+            case Comparison(operator, left, right):
+                a, b = self.of(left), self.of(right)
+                return min((operator, a, b), (expression.mirrored().operator, b, a))
+            case Junction(terms):
+                return (expression.__class__, frozenset(map(self.of, terms)))
+        return expression

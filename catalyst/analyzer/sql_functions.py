@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from catalyst.analyzer import errors
 from catalyst.analyzer.arguments import by_position
-from catalyst.analyzer.clause import Clause, Place, bind_extract
+from catalyst.analyzer.clause import Clause, Place
 from catalyst.analyzer.context import Context
 from catalyst.analyzer.scope import Resolved, Scope
 from catalyst.catalog.definitions import SqlFunction
@@ -15,6 +15,7 @@ from catalyst.expressions.base import Alias, Attribute, Expression, Literal
 from catalyst.expressions.casts import cast
 from catalyst.expressions.coercion import plain
 from catalyst.expressions.lambdas import Lambda, PendingLambda
+from catalyst.functions.nested.extract import bind_extract
 from catalyst.logical import unresolved as u
 from catalyst.logical.operators import ONE_ROW_RELATION, Join, Project
 from catalyst.logical.plan import ScalarSubquery, Subquery

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from catalyst.analyzer import errors
-from catalyst.analyzer.clause import Clause, bind_extract
+from catalyst.analyzer.clause import Clause
 from catalyst.analyzer.expressions import unresolved_column
 from catalyst.analyzer.scope import Column, Scope
 from catalyst.catalog.definitions import Name, quoted
 from catalyst.expressions.base import Alias, Attribute, Expression, Literal, Named, unaliased
+from catalyst.functions.nested.extract import bind_extract
 from catalyst.logical import unresolved as u
 from columnar.types import STRING, StructType
 
