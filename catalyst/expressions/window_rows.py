@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from columnar.kernels import windows
+from columnar.kernels.reduce import NO_ROW
 from columnar.layout import Array, Mask
 from columnar.lazy import lazy
 
@@ -31,6 +33,18 @@ class Ranges(NamedTuple):
         """The same ranges, once only the `kept` rows are left."""
         before = np.append(0, np.cumsum(kept))
         return Ranges(before.take(self.starts), before.take(self.ends))
+
+    def rows_at(self, places: Array, kept: Mask) -> Array:
+        """For ranges `among` the `kept` rows: the row at each of `places`, or `NO_ROW` outside its range."""
+        is_inside = (places >= self.starts) & (places < self.ends)
+        return np.append(kept.nonzero()[0], NO_ROW).take(np.where(is_inside, places, -1))
+
+    def cuts(self, length: int) -> tuple[Array, Mask]:
+        """A cut in each range, with no other strictly inside it; and which places, up to `length`, are cuts."""
+        cuts, is_cut = np.empty_like(self.starts), np.zeros(length + 1, np.bool_)
+        windows.place_cuts(self.starts, self.ends, cuts)
+        is_cut[cuts] = is_cut[0] = is_cut[-1] = True
+        return cuts, is_cut
 
 
 class Partitions:

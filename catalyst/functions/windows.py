@@ -174,12 +174,7 @@ def _other_rows(step: int, window: Partitions, counted: Array | None) -> Array:
         places = window.rows + step
         return np.where((places >= window.whole.starts) & (places < window.whole.ends), places, NO_ROW)
     places = np.cumsum(counted) - (1 if step > 0 else counted) + step
-    return _counted_rows(places, window.whole.among(counted), counted)
-
-
-def _counted_rows(places: Array, within: Ranges, counted: Array) -> Array:
-    is_inside = (places >= within.starts) & (places < within.ends)
-    return np.append(counted.nonzero()[0], NO_ROW).take(np.where(is_inside, places, -1))
+    return window.whole.among(counted).rows_at(places, counted)
 
 
 def _shifted(step: int, ignore_nulls: bool, window: Partitions, values: Vector, defaults: Vector) -> Vector:
@@ -204,7 +199,7 @@ def nth_value(call: Invocation) -> Expression:
     def kernel(frames: Ranges, values: Vector) -> Vector:
         counted = values.valid_mask if ignore_nulls else np.ones(len(values), np.bool_)
         frames = frames.among(counted)
-        return take_rows(values, _counted_rows(frames.starts + skipped, frames, counted))
+        return take_rows(values, frames.rows_at(frames.starts + skipped, counted))
 
     return _bound(call, kernel, values.type, [values], (skipped, ignore_nulls), uses_frame=True)
 

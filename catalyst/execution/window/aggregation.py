@@ -17,16 +17,15 @@ from itertools import pairwise
 import numpy as np
 
 from catalyst.execution.plan import Run
+from catalyst.execution.window.shortcuts import NARROW_FRAME, in_one_pass
 from catalyst.expressions.aggregates import AggregateCall, Aggregator, Groups, Holistic
 from catalyst.expressions.predicates import is_true
 from catalyst.expressions.window_rows import Ranges
 from columnar import Batch, Vector, layout, nested
-from columnar.kernels import windows
 from columnar.kernels.sort import sort_order
 from columnar.layout import Array, Mask
 from columnar.vector import concat
 
-_NARROW_FRAME = 8
 _ROWS_WRITTEN_OUT = 1 << 20
 """At a time, unless one frame has more."""
 
@@ -41,15 +40,14 @@ def aggregate_frames(call: AggregateCall, batch: Batch, frames: Ranges, run: Run
     if has_repeats := not is_new.all():
         frames = Ranges(frames.starts[is_new], frames.ends[is_new])
     args = [arg.evaluate(batch) for arg in call.args]
-    if (
-        call.order
-        or isinstance(call.aggregator, Holistic)
-        or frames.sizes.sum() <= _NARROW_FRAME * len(batch)
-    ):
-        keys = [key.evaluate(batch) for key in call.order]
-        results = concat([*_written_out(call, args, keys, frames, run)])
-    else:
-        results = _from_running_totals(call.aggregator, args, frames, len(batch))
+    results = None if call.order else in_one_pass(call.aggregator, args, frames)
+    if results is None:
+        is_narrow = frames.sizes.sum() <= NARROW_FRAME * len(batch)
+        if is_narrow or call.order or isinstance(call.aggregator, Holistic):
+            keys = [key.evaluate(batch) for key in call.order]
+            results = concat([*_written_out(call, args, keys, frames, run)])
+        else:
+            results = _from_running_totals(call.aggregator, args, frames, len(batch))
     return results.take(np.cumsum(is_new) - 1) if has_repeats else results
 
 
@@ -76,9 +74,7 @@ def _from_running_totals(
     aggregator: Aggregator, args: Sequence[Vector], frames: Ranges, length: int
 ) -> Vector:
     singles = aggregator.update(Groups(np.arange(length), length), args)
-    cuts, is_cut = np.empty_like(frames.starts), np.zeros(length + 1, np.bool_)
-    windows.place_cuts(frames.starts, frames.ends, cuts)
-    is_cut[cuts] = is_cut[0] = is_cut[-1] = True
+    cuts, is_cut = frames.cuts(length)
     parts = []
     if len(reaching_back := (frames.starts < cuts).nonzero()[0]):
         backward = _take(singles, np.arange(length - 1, -1, -1))

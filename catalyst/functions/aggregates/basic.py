@@ -91,23 +91,23 @@ class Picked(Aggregator):
     """One of each group's values. The state is that value, and whether the group has had a row that counts."""
 
     def __init__(self, skips_nulls: bool) -> None:
-        self._skips_nulls = skips_nulls
+        self.skips_nulls = skips_nulls
 
     def pick(self, groups: Groups, values: Vector) -> Array:
         raise NotImplementedError
 
     def update(self, groups: Groups, args: Sequence[Vector]) -> list[Vector]:
-        return self._state(groups, args[0], args[0].valid if self._skips_nulls else None)
+        return self._state(groups, args[0], args[0].valid if self.skips_nulls else None)
 
     def merge(self, groups: Groups, states: Sequence[Vector]) -> list[Vector]:
-        return self._state(groups, states[0], states[0].valid if self._skips_nulls else states[1].narrow)
+        return self._state(groups, states[0], states[0].valid if self.skips_nulls else states[1].narrow)
 
     def _state(self, groups: Groups, values: Vector, counting: Mask | None) -> list[Vector]:
         if counting is not None and len(rows := counting.nonzero()[0]) < len(values):
             groups, values = groups.select(rows), values.take(rows)
         picked = self.pick(groups, values)
         state = [reduce.take_rows(values, picked)]
-        return state if self._skips_nulls else [*state, Vector(BOOLEAN, picked != reduce.NO_ROW)]
+        return state if self.skips_nulls else [*state, Vector(BOOLEAN, picked != reduce.NO_ROW)]
 
 
 class Extreme(Picked):
