@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from catalyst.analyzer.clause import bind_extract
 from catalyst.analyzer.errors import UnresolvedColumn
 from catalyst.catalog import partitions
 from catalyst.catalog.definitions import Table, TableKind, quoted
@@ -22,6 +21,7 @@ from catalyst.expressions.function import bind
 from catalyst.expressions.lambdas import Lambda, PendingLambda
 from catalyst.expressions.predicates import is_not_null
 from catalyst.expressions.semistructured.options import Options
+from catalyst.functions.nested.extract import bind_extract
 from catalyst.logical import commands
 from catalyst.logical import unresolved as u
 from catalyst.logical.operators import Project, Relation
