@@ -167,7 +167,7 @@ class Operation:
                 self.execution = answer.execution
                 self._format = task.formatter(answer.schema, answer.zone)
                 chunks = self._chunks(answer.batches, self._format, task.row_limit or math.inf)
-                self._results = ResultBuffer(chunks, self._limits)
+                self._results = ResultBuffer(chunks, self._limits, self.session.context.state.shared.budget)
                 self._results.prefetch(FIRST_PAGE_ROWS)
                 self._become(State.FINISHED)
             except Exception as error:

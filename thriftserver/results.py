@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, NamedTuple
 
+from columnar.memory import MemoryBudget, Reservation
 from thriftserver.errors import CannotRewind
 from thriftserver.options import Limits
 from thriftserver.wire.rowsets import Chunk, Piece
@@ -29,6 +30,7 @@ class _Entry:
     chunk: Chunk | None  # None once it is only in the spool
     spooled_at: int | None = None
     passed: bool = False
+    reserved: int = 0
 
 
 class ResultBuffer:
@@ -38,8 +40,9 @@ class ResultBuffer:
     full, it is given up and reading forward goes on. One thread at a time may use a buffer.
     """
 
-    def __init__(self, source: Generator[Chunk, None, None], limits: Limits) -> None:
+    def __init__(self, source: Generator[Chunk, None, None], limits: Limits, budget: MemoryBudget) -> None:
         self._source = source
+        self._memory = Reservation(budget)
         self._limits = limits
         self._entries: list[_Entry] = []
         self._starts: list[int] = []  # the first row of each entry
@@ -56,10 +59,12 @@ class ResultBuffer:
         return self.exhausted and self.position == self.produced
 
     def prefetch(self, rows: int) -> None:
-        """Pull until there are more than `rows` rows, or a page's worth of bytes, or no more."""
+        """Pull until there are more than `rows` rows, or a page's worth of bytes, or memory is short."""
         size = 0
         while self.produced <= rows and size < self._limits.page_bytes and (chunk := self._pull()):
             size += chunk.nbytes
+            if self._memory.size < size:
+                return
 
     def page(self, start: int, max_rows: int, max_bytes: int) -> Page:
         """Rows from `start`, which is at most `produced`. Only at the end is a page empty."""
@@ -84,6 +89,7 @@ class ResultBuffer:
 
     def close(self) -> None:
         self._entries, self._starts = [], []
+        self._memory.close()
         self._close_spool()
         self._source.close()
 
@@ -92,7 +98,10 @@ class ResultBuffer:
         if chunk is None:
             self.exhausted = True
             return None
-        self._entries.append(_Entry(chunk))
+        # One chunk is needed to go on at all, so it is kept even if the budget has no room for it.
+        self._entries.append(
+            _Entry(chunk, reserved=chunk.nbytes if self._memory.try_grow(chunk.nbytes) else 0)
+        )
         self._starts.append(self.produced)
         self.produced += chunk.rows
         return chunk
@@ -112,6 +121,7 @@ class ResultBuffer:
         self._passed_bytes += chunk.nbytes + _ENTRY_OVERHEAD
         if self._passed_bytes <= min(_KEPT_IN_MEMORY, self._limits.rewind_bytes):
             return
+        self._memory.shrink(entry.reserved)
         if self._can_rewind and self._passed_bytes <= self._limits.rewind_bytes:
             with suppress(OSError):
                 entry.spooled_at, entry.chunk = self._write(chunk), None

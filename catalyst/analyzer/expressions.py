@@ -140,6 +140,8 @@ def resolve_parameter(node: u.Parameter, clause: Clause) -> Expression:
     value = None if clause.context.within else clause.context.statement.parameters.get(node.key)
     if value is None:
         raise errors.UnboundParameter(name=f":{node.key}" if isinstance(node.key, str) else node.key + 1)
+    if isinstance(value, u.UnresolvedExpression):  # such as text from a client, with the type to cast it to
+        value = clause.resolve(value)
     if value.foldable:
         clause.rewritten[id(node)] = Literal(value.constant_value(), value.type)
     return value

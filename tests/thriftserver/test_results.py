@@ -3,6 +3,7 @@ import tempfile
 
 import pytest
 
+from columnar.memory import MemoryBudget
 from thriftserver.errors import CannotRewind
 from thriftserver.options import Limits
 from thriftserver.results import ResultBuffer
@@ -11,7 +12,7 @@ from thriftserver.wire.rowsets import Chunk
 NO_CAP = 1 << 40
 
 
-def buffer_of(sizes, row_bytes=1000, pulled=None, **limits):
+def buffer_of(sizes, row_bytes=1000, pulled=None, budget=None, **limits):
     def chunks():
         start = 0
         for size in sizes:
@@ -20,7 +21,7 @@ def buffer_of(sizes, row_bytes=1000, pulled=None, **limits):
             yield Chunk(list(range(start, start + size)), size, size * row_bytes)
             start += size
 
-    return ResultBuffer(chunks(), Limits(**limits))
+    return ResultBuffer(chunks(), Limits(**limits), budget or MemoryBudget(NO_CAP))
 
 
 def read(buffer, start, count, max_bytes=NO_CAP):
@@ -44,6 +45,17 @@ def test_chunks_are_pulled_only_as_pages_need_them():
     buffer = buffer_of([100] * 50, pulled=pulled)
     read(buffer, 0, 150)
     assert len(pulled) == 2
+
+
+def test_only_unread_rows_and_a_small_result_count_against_the_memory_limit():
+    budget = MemoryBudget(450_000)
+    buffer = buffer_of([100] * 50, budget=budget)
+    buffer.prefetch(5000)
+    assert (buffer.produced, budget.used) == (500, 400_000)
+    assert read(buffer, 0, 5000) == list(range(5000))
+    assert budget.used == 200_000
+    buffer.close()
+    assert budget.used == 0
 
 
 def test_a_page_is_cut_at_its_size_but_never_to_nothing():

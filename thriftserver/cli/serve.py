@@ -118,6 +118,8 @@ def _welcome(server: Server, sample: bool) -> str:
         from thriftserver.cli.sample import QUERY
 
         lines.append(f"  Try      {QUERY}")
+    if options.warehouse is None:
+        lines.append("Tables that you create last until the server stops; --warehouse DIR keeps them.")
     if options.authenticates and not (ports.tls or ports.is_loopback):
         lines.append("Passwords cross the network in the clear: add --tls-cert and --tls-key.")
     return "\n".join(lines)

@@ -1,11 +1,12 @@
 """Rows in Thrift's two layouts, by column and by row.
 
 A few thousand rows at a time are encoded with array operations into a chunk. A page is then slices of those
-bytes with headers around them, spliced into the reply: no value passes through Python or thriftpy2.
+bytes with headers around them, spliced into the reply: no value passes through thriftpy2.
 """
 
 from __future__ import annotations
 
+import itertools
 import struct
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -25,6 +26,7 @@ from thriftserver.wire.spelling import constant, join, spell
 
 _CHUNK_ROWS = 1 << 14
 _CHUNK_BYTES = 4 << 20
+_FEW_ROWS = 64  # up to here, a loop costs less than calling Arrow's kernels
 
 
 class Chunk(NamedTuple):
@@ -180,6 +182,10 @@ def _encode(vector: Vector, slot: _Slot, zone: str) -> _Cells:
         return _Cells(data, None, vector.valid)
     text = spell(vector, zone) if slot is _TEXT else vector.arrow
     valid = layout.validity(text)
+    if len(text) <= _FEW_ROWS:
+        cells = [len(value or b"").to_bytes(4) + (value or b"") for value in text.to_pylist()]
+        offsets = np.array([0, *itertools.accumulate(map(len, cells))])
+        return _Cells(np.frombuffer(b"".join(cells), np.uint8), offsets, valid)
     if valid is not None:
         text = pc.coalesce(text, constant(b""))
     lengths = np.diff(layout.offsets_of(text)).astype(">i4")

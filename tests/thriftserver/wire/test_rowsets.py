@@ -66,12 +66,12 @@ def row_values(row_set):
 @pytest.mark.parametrize(("type", "pairs"), CASES, ids=[case[0].name for case in CASES])
 @pytest.mark.parametrize(("layout", "values_of"), [(ColumnFormat, column_values), (RowFormat, row_values)])
 def test_a_page_cut_from_two_chunks_holds_sparks_spellings(type, pairs, layout, values_of):
-    stored, expected = zip(*random.Random(1).choices([*pairs, (None, None)], k=40))
+    stored, expected = zip(*random.Random(1).choices([*pairs, (None, None)], k=120))
     format = layout(t.StructType.of(c=type), "Asia/Tokyo")
-    first, second = map(format.encode, Batch.of([Vector.from_list(type, stored)]).split(20))
-    page = decode(format.row_set(3, [Piece(first, 3, 20), Piece(second, 0, 15)]))
-    assert (page.startRowOffset, values_of(page)) == (3, list(expected[3:35]))
-    assert values_of(decode(format.row_set(40, []))) == []
+    first, second = map(format.encode, Batch.of([Vector.from_list(type, stored)]).split(100))
+    page = decode(format.row_set(3, [Piece(first, 3, 100), Piece(second, 0, 15)]))
+    assert (page.startRowOffset, values_of(page)) == (3, list(expected[3:115]))
+    assert values_of(decode(format.row_set(120, []))) == []
 
 
 def through_arrow(vector, **native):
