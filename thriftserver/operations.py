@@ -143,7 +143,9 @@ class Operation:
         """Why there are no rows to fetch, if there are none."""
         if (state := self.state) is State.FINISHED:
             return None
-        return _without_frames(self.error) if self.error else WrongState(state=state.name)
+        if state is State.RUNNING:
+            return WrongState(state=state.name)
+        return _without_frames(self.error or Cancelled())
 
     @property
     def format(self) -> ResultFormat:

@@ -129,7 +129,7 @@ def _options(given: dict[str, Any]) -> ServerOptions:
     url, user_dn, ca_file = given.pop("ldap_url"), given.pop("ldap_user_dn"), given.pop("ldap_ca")
     if (url or user_dn or ca_file) and not (url and user_dn):
         raise StartupError("LDAP needs both --ldap-url and --ldap-user-dn.")
-    converted = {
+    converted: dict[str, Any] = {
         "ldap": LdapOptions(url, user_dn, ca_file) if url else None,
         "limits": _limits(_pairs("--limit", given.pop("limit"))),
         "proxy_users": frozenset(name.lower() for name in given.pop("proxy_user")),

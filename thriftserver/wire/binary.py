@@ -39,7 +39,7 @@ class BinaryTransport:
         self._limits = limits
 
     def serve(self, connection: Connection) -> None:
-        with connection.socket.makefile("rb", buffering=1 << 16) as stream:
+        with connection.socket.makefile("rb") as stream:
             first = stream.peek(1)[:1]
             try:
                 if first == bytes([_START]):
@@ -69,6 +69,7 @@ class BinaryTransport:
         except (LoginRefused, MalformedMessage) as refusal:
             _send_sasl(connection, _BAD, str(refusal).encode())
             return False
+        connection.allow(self._limits.idle_session_seconds)
         _send_sasl(connection, _COMPLETE, b"")
         return True
 

@@ -76,7 +76,6 @@ class HttpTransport:
         exchange = _Exchange(self._parser, connection)
         with exchange.rfile, exchange.wfile:
             while exchange.communicate() and not connection.refusal:
-                connection.established = True
                 connection.allow(_KEEP_ALIVE_SECONDS)
 
     def _route(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:

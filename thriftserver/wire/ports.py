@@ -6,6 +6,7 @@ import ipaddress
 import os
 import socket
 import ssl
+from typing import Any
 
 from thriftserver.options import ServerOptions, StartupError
 
@@ -13,13 +14,13 @@ from thriftserver.options import ServerOptions, StartupError
 class Ports:
     def __init__(self, options: ServerOptions) -> None:
         try:
-            self._family, _, _, _, self._address = socket.getaddrinfo(
-                options.host, 0, type=socket.SOCK_STREAM
-            )[0]
+            found = socket.getaddrinfo(options.host, 0, type=socket.SOCK_STREAM)[0]
         except (OSError, UnicodeError):
             raise StartupError(
                 f"Cannot listen on {options.host!r}: it is not a known host or address."
             ) from None
+        self._family: socket.AddressFamily = found[0]
+        self._address: tuple[Any, ...] = found[4]
         self.is_loopback = ipaddress.ip_address(self._address[0]).is_loopback
         if not (self.is_loopback or options.authenticates or options.open_to_all):
             raise StartupError(
