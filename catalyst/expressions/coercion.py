@@ -133,13 +133,22 @@ def comparison_type(left: DataType, right: DataType, settings: Settings) -> Data
     """The type in which a comparison sees both of its sides, if any."""
     left, right = plain(left), plain(right)
     if isinstance(left, _NESTED):
-        return left if same_shape(left, right) else wider_type(left, right, settings, strings=False)
+        return left if same_shape(left, right) else _tightest_type(left, right, settings)
     text, other = (left, right) if isinstance(left, t.StringType) else (right, left)
     if settings.ansi or not isinstance(text, t.StringType) or isinstance(other, t.StringType | t.NullType):
         return wider_type(left, right, settings)
     if isinstance(other, (*_NESTED, t.AnsiIntervalType, t.CalendarIntervalType)):
         return None
     return t.DOUBLE if isinstance(other, t.DecimalType) else other
+
+
+def _tightest_type(left: DataType, right: DataType, settings: Settings) -> DataType | None:
+    """Inside nested values, a comparison converts no string, and widens to no decimal type of its own."""
+    if isinstance(left, _NESTED) and isinstance(right, _NESTED):
+        return _wider_nested(left, right, settings, lambda a, b: _tightest_type(a, b, settings))
+    wider = wider_type(left, right, settings, strings=False)
+    decimals = {type for type in (left, right) if isinstance(type, t.DecimalType)}
+    return wider if not decimals or decimals == {wider} else None
 
 
 def same_shape(left: DataType, right: DataType) -> bool:

@@ -12,6 +12,7 @@ from catalyst.expressions.base import Expression
 from catalyst.expressions.calls import Nulls
 from catalyst.expressions.coercion import coerce, exactly, implicit, wider_type
 from catalyst.expressions.function import Invocation, function, infix, plain_display, scalar
+from catalyst.functions.arithmetic.binding import refusal
 from catalyst.functions.arithmetic.kernels import operand
 from columnar import Vector
 from columnar.spans import own_bytes
@@ -37,8 +38,7 @@ def bitwise(call: Invocation) -> Expression:
     left, right = call.types
     common = INT if left == right == VOID else wider_type(left, right, call.settings)
     if not isinstance(common, IntegralType):
-        sub = "BINARY_OP_WRONG_TYPE" if left == right else "BINARY_OP_DIFF_TYPES"
-        raise call.mismatch(f"it takes integers, not {left.sql} and {right.sql}", sub)
+        raise refusal(call, left, right)
     args = [coerce(arg, common, call.settings) for arg in call.args]
     return call.kernel(partial(_combine, operator=call.name), args, common, nulls=Nulls.IGNORES)
 

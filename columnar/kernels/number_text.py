@@ -179,6 +179,12 @@ def format_floats(floats: Vector) -> Vector:
     if len(floats) == 1 and (not floats.narrow[0] or 1e-3 <= abs(floats.narrow[0]) < 1e7):
         only = text[0].as_py()  # a plain constant needs no compiled code
         return Vector.from_list(STRING, [only if only is None or "." in only else f"{only}.0"])
+    tiniest = (np.abs(floats.narrow) <= 9 * np.finfo(floats.narrow.dtype).smallest_subnormal) & (
+        floats.narrow != 0
+    )
+    if tiniest.any():  # where one digit would do, Java picks the nearest two
+        two_digits = pa.array(np.char.mod("%.1e", floats.narrow[tiniest]), _TEXT)
+        text = pc.replace_with_mask(text, pa.array(tiniest), two_digits)
     offsets = np.empty(len(floats) + 1, np.int64)
     data = np.empty(len(floats) * _JAVA_FLOAT_BYTES, np.uint8)
     values = np.ascontiguousarray(floats.narrow, np.float64)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from catalyst.errors import DataTypeMismatch
 from catalyst.expressions import decimals
 from catalyst.expressions.base import Expression, Literal
 from catalyst.expressions.calls import Kernel, Nulls
@@ -33,7 +34,7 @@ def _bind(call: Invocation, operator: str, mode: Mode | None = None) -> Expressi
     if temporal := _temporal(call, operator):
         return temporal
     mode = mode or Mode.of(call.settings.ansi)
-    left, right = numeric_operands(call, operator, is_try=mode is Mode.TRY)
+    left, right = _numeric_operands(call, operator, is_try=mode is Mode.TRY)
     kernel, type, may_fail = _kernel(call, operator, left.type, right.type, mode)
     if operator not in "+-*" and not _is_safe_divisor(right):
         may_fail = True
@@ -75,25 +76,32 @@ def _is_safe_divisor(divisor: Expression) -> bool:
     return isinstance(divisor, Literal) and divisor.value not in (0, -1)
 
 
-def numeric_operands(call: Invocation, operator: str, is_try: bool = False) -> list[Expression]:
+def _numeric_operands(call: Invocation, operator: str, is_try: bool = False) -> list[Expression]:
     """Both arguments in one numeric type, or each as a decimal of its own."""
     args = _strings_as_numbers(call, is_try)
     left, right = (arg.type for arg in args)
     common = wider_type(left, right, call.settings, strings=False)
-    if common is None or (operator == "div" and left != right and isinstance(common, t.FloatingType)):
-        raise call.mismatch(f"{left.sql} and {right.sql} have no type in common", "BINARY_OP_DIFF_TYPES")
-    if isinstance(common, t.DecimalType) and t.VOID not in (left, right):
-        return [_as_decimal(arg, call) for arg in args]
     if not isinstance(common, t.NumericType | t.NullType) or (
         operator == "div" and isinstance(common, t.FloatingType)
     ):
-        sub = "BINARY_OP_WRONG_TYPE" if left == right else "BINARY_OP_DIFF_TYPES"
-        raise call.mismatch(f"it does not take {common.sql}", sub)
+        raise refusal(call, left, right)
+    if operator == "/" and left == t.VOID:
+        common = t.DOUBLE
+    if isinstance(common, t.DecimalType) and t.VOID not in (left, right):
+        return [_as_decimal(arg, call) for arg in args]
     if not isinstance(common, t.DecimalType):
         common = (
             t.BIGINT if operator == "div" else t.DOUBLE if operator == "/" or common == t.VOID else common
         )
     return [coerce(arg, common, call.settings) for arg in args]
+
+
+def refusal(call: Invocation, left: DataType, right: DataType) -> DataTypeMismatch:
+    """Spark unifies strings and decimals with the other side first, and so finds one wrong type, not two."""
+    eager = any(isinstance(type, t.StringType | t.DecimalType) for type in (left, right))
+    unified = left == right or (eager and wider_type(left, right, call.settings) is not None)
+    sub = "BINARY_OP_WRONG_TYPE" if unified else "BINARY_OP_DIFF_TYPES"
+    return call.mismatch(f"it does not take {left.sql} and {right.sql}", sub)
 
 
 def _strings_as_numbers(call: Invocation, is_try: bool) -> list[Expression]:
