@@ -113,6 +113,8 @@ def _call(node: u.FunctionCall, clause: Clause) -> str:
         args[0] = f"DISTINCT {args[0]}"
     if layout := clause.layouts.get(id(node)):
         shown = layout.format(*args)
+    elif node.is_operator and name == "negative":
+        shown = f"(- {args[0]})"
     elif isinstance(function, Function):
         shown = function.display(name, args)
     else:

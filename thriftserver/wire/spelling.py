@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalyst.expressions.casts import to_text
+from catalyst.expressions.temporal.intervals import cut_to_last_field
 from columnar import Vector, layout, nested
 from columnar import types as t
 from columnar.layout import Array, Mask
@@ -55,10 +56,11 @@ def _spell(vector: Vector, zone: str) -> pa.Array:
         case t.DecimalType(scale=scale):
             return _decimals(vector, scale)
         case t.YearMonthIntervalType():
-            years, months = np.divmod(np.abs(vector.values.astype(np.int64)), 12)
-            return join(_signs(vector.values < 0), _digits(years, vector.valid), b"-", _digits(months))
+            values = cut_to_last_field(vector, vector.type).values
+            years, months = np.divmod(np.abs(values.astype(np.int64)), 12)
+            return join(_signs(values < 0), _digits(years, vector.valid), b"-", _digits(months))
         case t.DayTimeIntervalType():
-            return _day_time_intervals(vector)
+            return _day_time_intervals(cut_to_last_field(vector, vector.type))
         case t.ArrayType():
             offsets, elements = nested.list_parts(vector)
             return join(b"[", _with_commas(offsets, _nested(elements, zone), vector.valid), b"]")

@@ -15,7 +15,7 @@ from catalyst.expressions.temporal import exact
 from catalyst.expressions.temporal.calendar import DAY, SECOND
 from catalyst.expressions.temporal.errors import DatetimeOverflow, InvalidIntervalFormat
 from catalyst.expressions.temporal.interval_literals import parse_calendar_interval, parse_range
-from catalyst.expressions.temporal.intervals import UNIT_SIZES, format_intervals
+from catalyst.expressions.temporal.intervals import UNIT_SIZES, cut_to_last_field, format_intervals
 from catalyst.expressions.temporal.iso import format_iso, parse_iso
 from catalyst.expressions.temporal.zones import WallClock, zone_for
 from columnar import Constant, Vector
@@ -54,7 +54,7 @@ def temporal_cast(
         case t.StringType(), t.CalendarIntervalType():
             return partial(_text_to_interval, parse_calendar_interval, target, Mode.TRY)
         case t.AnsiIntervalType(), t.AnsiIntervalType() if source.__class__ is target.__class__:
-            return partial(_between_intervals, target)
+            return partial(cut_to_last_field, type=target)
         case t.AnsiIntervalType(), t.IntegralType() | t.DecimalType():
             return partial(_interval_to_number, target, strict)
         case t.IntegralType() | t.DecimalType(), t.AnsiIntervalType():
@@ -138,13 +138,6 @@ def _text_to_interval(parse: Callable[[str], Any], target: DataType, mode: Mode,
     texts = strings.to_list()
     intervals = {text: read(text) for text in dict.fromkeys(texts) if text is not None}
     return Vector.from_list(target, list(map(intervals.get, texts)))
-
-
-def _between_intervals(target: t.AnsiIntervalType, intervals: Vector) -> Vector:
-    if target.end == target.units[-1]:
-        return intervals.retyped(target)
-    values = intervals.values
-    return Vector(target, values - np.fmod(values, UNIT_SIZES[target.end]), intervals.valid)
 
 
 def _interval_to_number(target: DataType, mode: Mode, intervals: Vector) -> Vector:

@@ -28,6 +28,14 @@ def units_of(type: AnsiIntervalType) -> tuple[str, ...]:
     return type.units[type.units.index(type.start) : type.units.index(type.end) + 1]
 
 
+def cut_to_last_field(intervals: Vector, type: AnsiIntervalType) -> Vector:
+    """As `type`, without what is finer than its last field. A cast from a decimal can leave such a rest."""
+    if type.end == type.units[-1]:
+        return intervals.retyped(type)
+    values = intervals.values
+    return Vector(type, values - np.fmod(values, UNIT_SIZES[type.end]), intervals.valid)
+
+
 def format_intervals(intervals: Vector) -> Vector:
     """As casts write them: `INTERVAL '1 02:30' DAY TO MINUTE`, or `1 years 2 days` for calendar intervals."""
     type = intervals.type
