@@ -61,7 +61,9 @@ def serve(sample: bool, **given: Any) -> None:
     with server:
         click.echo(_welcome(server, sample))
         threading.Thread(target=_warm_up, name="warm-up", daemon=True).start()
-        server.stop_requested.wait()
+        # A signal may land on any thread, and its handler runs only when this one wakes.
+        while not server.stop_requested.wait(0.1):
+            pass
     click.echo("Firesteel has stopped.")
 
 
