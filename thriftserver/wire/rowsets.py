@@ -18,6 +18,7 @@ from thriftpy2.thrift import TType
 
 from columnar import Batch, Vector, layout
 from columnar import types as t
+from columnar.kernels.number_text import format_floats
 from columnar.layout import Array, Mask
 from thriftserver.wire.idl import Struct, tcli
 from thriftserver.wire.messages import STOP, field_header
@@ -195,8 +196,8 @@ def _encode(vector: Vector, slot: _Slot, zone: str) -> _Cells:
 
 
 def _widened(floats: Vector) -> Array:
-    """Through the shortest text, as Spark does, so that 1.1 does not arrive as 1.100000023841858."""
-    doubles = layout.fixed_to_arrow(floats.values, t.FLOAT, None).cast(pa.string()).cast(pa.float64())
+    """Through its text, as Spark does, so that 1.1 does not arrive as 1.100000023841858."""
+    doubles = format_floats(Vector(t.FLOAT, floats.values)).arrow.cast(pa.float64())
     return layout.fixed_from_arrow(doubles, t.DOUBLE, None)
 
 
