@@ -66,7 +66,7 @@ def _owner(name: Name, environment: Environment) -> Hashable:
     found = environment.catalog.find(name, environment.settings)
     if found is None:
         return name  # files named by path: only UNCACHE ends their entry
-    return found.key if isinstance(found, View) else environment.catalog.shared.source_of(found)
+    return found.key if isinstance(found, View) else environment.catalog.shared.source_of(found, environment.settings)
 
 
 @handles(commands.CacheTable)
