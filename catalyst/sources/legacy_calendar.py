@@ -12,11 +12,12 @@ from datetime import datetime
 import numpy as np
 
 from catalyst.expressions.casts import Mode, convert
-from columnar import Vector, nested
+from catalyst.sources.schemas import map_leaves
+from columnar import Vector
 from columnar import types as t
 from columnar.layout import Array
 
-_FIRST_GREGORIAN_DAY = -141_427
+FIRST_GREGORIAN_DAY = -141_427
 _MICROS_PER_DAY = 86_400_000_000
 _YEAR_1900 = -25_567 * _MICROS_PER_DAY
 """Java's old time zones know no rule before this instant, and use the zone's present standard offset."""
@@ -32,20 +33,15 @@ class Rebase:
 
     def may_move(self, type: t.DataType, least: int | None) -> bool:
         if type == t.DATE:
-            return self.dates and (least is None or least < _FIRST_GREGORIAN_DAY)
+            return self.dates and (least is None or least < FIRST_GREGORIAN_DAY)
         return type == t.TIMESTAMP and self.timestamps and (least is None or least < _YEAR_1900)
 
     def apply(self, vector: Vector) -> Vector:
         type = vector.type
-        if not len(vector) or not any(isinstance(part, t.DatetimeType) for part in type.walk()):
-            return vector
-        if isinstance(type, t.StructType):
-            fields = [self.apply(field) for field in nested.struct_fields(vector)]
-            return nested.make_structs(type, fields, len(vector), vector.valid)
-        if isinstance(type, t.ArrayType | t.MapType):
-            offsets, elements = nested.list_parts(vector)
-            return nested.make_lists(type, offsets, self.apply(elements), vector.valid)
-        if not self.may_move(type, vector.bounds[0]):
+        return map_leaves(vector, type, self._rebase) if {t.DATE, t.TIMESTAMP} & set(type.walk()) else vector
+
+    def _rebase(self, vector: Vector, type: t.DataType) -> Vector:
+        if not isinstance(type, t.DatetimeType) or not self.may_move(type, vector.bounds[0]):
             return vector
         if type == t.DATE:
             return Vector(type, _rebase_days(vector.values).astype(np.int32), vector.valid)
@@ -67,4 +63,4 @@ class Rebase:
 def _rebase_days(days: Array) -> Array:
     # The calendars drift apart by a day at each century's leap day that the Gregorian one omits.
     year = (4 * (days.astype(np.int64) - _JULIAN_MARCH_OF_YEAR_0) + 3) // 1461
-    return np.where(days < _FIRST_GREGORIAN_DAY, days + 2 - year // 100 + year // 400, days)
+    return np.where(days < FIRST_GREGORIAN_DAY, days + 2 - year // 100 + year // 400, days)

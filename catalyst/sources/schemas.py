@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from catalyst.expressions.casts import Mode, convert
 from catalyst.sources.errors import CannotMergeSchemas
@@ -83,7 +83,25 @@ def conform(vector: Vector, declared: t.DataType, case_sensitive: bool) -> Vecto
     raise Mismatch(f"it stores {stored.sql} where the table has {declared.sql}")
 
 
-def merge(left: t.DataType, right: t.DataType, case_sensitive: bool, column: str = "") -> t.DataType:
+def map_leaves(vector: Vector, target: t.DataType, change: Callable[[Vector, t.DataType], Vector]) -> Vector:
+    """`vector` as `target`, which is nested alike, with `change` applied to each part that is not nested."""
+    if isinstance(target, t.StructType):
+        fields = [map_leaves(f, type, change) for f, type in zip(nested.struct_fields(vector), target.types)]
+        return nested.make_structs(target, fields, len(vector), vector.valid)
+    if isinstance(target, t.ArrayType | t.MapType):
+        offsets, elements = nested.list_parts(vector)
+        return nested.make_lists(target, offsets, map_leaves(elements, target.element, change), vector.valid)
+    return change(vector, target)
+
+
+def merge_all(found: Sequence[t.StructType], case_sensitive: bool) -> t.StructType | None:
+    merged: t.DataType = t.VOID
+    for schema in dict.fromkeys(found):
+        merged = _merge(merged, schema, case_sensitive)
+    return merged if isinstance(merged, t.StructType) and merged.fields else None
+
+
+def _merge(left: t.DataType, right: t.DataType, case_sensitive: bool, column: str = "") -> t.DataType:
     """A type with the fields of both, in order of first appearance."""
     match left, right:
         case t.StructType(), t.StructType():
@@ -93,14 +111,14 @@ def merge(left: t.DataType, right: t.DataType, case_sensitive: bool, column: str
                 if place is None:
                     fields.append(field)
                 else:
-                    merged = merge(fields[place].type, field.type, case_sensitive, f"`{field.name}`")
+                    merged = _merge(fields[place].type, field.type, case_sensitive, f"`{field.name}`")
                     fields[place] = t.StructField(fields[place].name, merged)
             return t.StructType(tuple(fields))
         case t.ArrayType(), t.ArrayType():
-            return t.ArrayType(merge(left.element, right.element, case_sensitive, column))
+            return t.ArrayType(_merge(left.element, right.element, case_sensitive, column))
         case t.MapType(), t.MapType():
-            key = merge(left.key, right.key, case_sensitive, column)
-            return t.MapType(key, merge(left.value, right.value, case_sensitive, column))
+            key = _merge(left.key, right.key, case_sensitive, column)
+            return t.MapType(key, _merge(left.value, right.value, case_sensitive, column))
         case t.DecimalType(), t.DecimalType() if left.scale == right.scale:
             return t.DecimalType(max(left.precision, right.precision), left.scale)
         case t.NullType(), _:

@@ -101,14 +101,20 @@ def check_unchanged(file: DataFile) -> None:
 
 @contextmanager
 def reading(file: DataFile, failure: str = "NO_HINT") -> Iterator[pa.NativeFile]:
-    """The open file. Any error names it, and a change to it, which may be the error's cause, comes first."""
+    with blaming(file, failure), pa.OSFile(os.fsencode(file.path)) as stream:
+        yield stream
+    check_unchanged(file)
+
+
+@contextmanager
+def blaming(file: DataFile, failure: str = "NO_HINT") -> Iterator[None]:
+    """Any error names the file, and a change to it, which may be the error's cause, comes first."""
     try:
-        with _as_sql_errors(file.path, failure), pa.OSFile(os.fsencode(file.path)) as stream:
-            yield stream
+        with _as_sql_errors(file.path, failure):
+            yield
     except ReadFailed:
         check_unchanged(file)
         raise
-    check_unchanged(file)
 
 
 @contextmanager
@@ -123,6 +129,9 @@ def _as_sql_errors(path: str, failure: str = "NO_HINT") -> Iterator[None]:
         raise ReadFailed(
             sub=failure, path=path, problem=f"[{error.full_condition}] {reason(error)}"
         ) from error
+    except UnicodeDecodeError as error:
+        problem = f"it is not {error.encoding.upper()} text. Save it so, or give the option encoding"
+        raise ReadFailed(sub=failure, path=path, problem=problem) from error
     except (OSError, ValueError, pa.ArrowException) as error:
         raise ReadFailed(sub=failure, path=path, problem=reason(error)) from error
 

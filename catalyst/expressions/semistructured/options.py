@@ -16,6 +16,11 @@ class InvalidOption(AnalysisError):
     template = "The option {key} cannot be '{value}': {problem}."
 
 
+class OptionTooLong(AnalysisError):
+    condition, sqlstate = "OPTION_VALUE_EXCEEDS_ONE_CHARACTER", "22023"
+    template = "The option {key} takes one character, not '{value}'."
+
+
 class Options:
     """Text under keys that ignore case. As in Spark, a key that no format knows means nothing."""
 
@@ -47,3 +52,18 @@ class Options:
             text = self.text(key)
             if text is not None and (allowed is None or text.lower() != allowed.lower()):
                 raise Unsupported(feature=f"The option {key} = '{text}'")
+
+    def character(self, key: str, default: str) -> str:
+        """One ASCII character, or the empty string for none."""
+        text = self.get(key, default)
+        if len(text) > 1:
+            raise OptionTooLong(key=key, value=text)
+        if not text.isascii():
+            raise Unsupported(feature=f"The option {key} = '{text}', which is not ASCII,")
+        return text.strip("\0")
+
+
+def not_empty(text: str) -> str:
+    if not text:
+        raise ValueError("expected at least one character")
+    return text

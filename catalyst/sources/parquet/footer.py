@@ -37,7 +37,9 @@ def open_reader(stream: pa.NativeFile, **options: Any) -> pq.ParquetReader:
     reader.open(
         stream,
         pre_buffer=False,
-        binary_type=pa.large_binary(),
+        binary_type=None
+        if options.get("read_dictionary")
+        else pa.large_binary(),  # which has no dictionaries
         list_type=pa.LargeListType,
         coerce_int96_timestamp_unit="us",  # nanoseconds end in the year 2262
         arrow_extensions_enabled=False,

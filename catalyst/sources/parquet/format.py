@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -68,13 +67,9 @@ class ParquetFormat(FileFormat):
 
     def infer_schema(self, files: Sequence[DataFile]) -> t.StructType | None:
         found = [self._schema_of(file) for file in (files if self.merges_schemas else files[:1])]
-        if not found:
-            return None
-        merged = reduce(lambda a, b: schemas.merge(a, b, self.case_sensitive), dict.fromkeys(found))
-        assert isinstance(merged, t.StructType)
-        return merged
+        return schemas.merge_all(found, self.case_sensitive)
 
-    def _schema_of(self, file: DataFile) -> t.DataType:
+    def _schema_of(self, file: DataFile) -> t.StructType:
         try:
             fields = footer_of(file).schema.fields
         except bridge.NoSqlEquivalent as problem:

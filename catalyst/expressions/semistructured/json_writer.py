@@ -1,0 +1,116 @@
+"""Values as JSON text."""
+
+from __future__ import annotations
+
+import base64
+import json
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from catalyst.expressions.casts import Mode, convert
+from catalyst.expressions.semistructured.json_documents import quoted, spelled_floats
+from catalyst.expressions.semistructured.options import Options
+from catalyst.expressions.semistructured.scalars import Spelling, replaced
+from catalyst.expressions.semistructured.texts import chosen, glued, listed, or_else
+from catalyst.settings import Settings
+from columnar import Constant, Vector, nested
+from columnar import types as t
+from columnar.layout import Array
+from columnar.spans import Spans
+
+
+def key_order(offsets: Array, keys: Vector) -> Array:
+    """The order that sorts the keys within each row."""
+    table = pa.table({"row": nested.parent_rows(offsets), "key": keys.arrow})
+    return pc.sort_indices(table, [("row", "ascending"), ("key", "ascending")]).to_numpy().view(np.int64)
+
+
+@dataclass(frozen=True)
+class JsonWriter:
+    spelling: Spelling
+    omits_nulls: bool = True
+    sorts_keys: bool = False
+    pretty: bool = False
+
+    @staticmethod
+    def of(options: Options, settings: Settings) -> JsonWriter:
+        options.refuse(writeNonAsciiCharacterAsCodePoint="false")
+        omits = settings.values.get("spark.sql.jsonGenerator.ignoreNullFields", "").lower() != "false"
+        flags = options.flag("ignoreNullFields", omits), options.flag("sortKeys"), options.flag("pretty")
+        return JsonWriter(Spelling.of(options, settings), *flags)
+
+    def write(self, values: Vector, depth: int = 0) -> Vector:
+        """NULL stays NULL."""
+        if not len(values):
+            return Vector.from_list(t.STRING, [])
+        match values.type:
+            case t.StructType():
+                return self._structs(values, values.type, depth)
+            case t.MapType():
+                return self._maps(values, depth)
+            case t.ArrayType():
+                offsets, elements = nested.list_parts(values)
+                items = or_else(self.write(elements, depth), "null")
+                if not self.pretty:
+                    return glued("[", listed(offsets, items, ",", values.valid), "]")
+                return glued("[", listed(offsets, glued(" ", items), ",", values.valid), " ]")
+            case t.FloatingType():
+                return spelled_floats(values)
+            case t.NumericType() | t.BooleanType() | t.NullType():
+                return self.spelling.write(values)
+            case t.BinaryType():
+                texts = [
+                    None if data is None else base64.b64encode(data).decode() for data in values.to_list()
+                ]
+                return quoted(Vector.from_list(t.STRING, texts))
+        return quoted(self.spelling.write(values))
+
+    def _structs(self, structs: Vector, type: t.StructType, depth: int) -> Vector:
+        """Each member is written after a comma, and then the first comma is cut off."""
+        fields = list(zip(type.names, nested.struct_fields(structs)))
+        members: list[Vector] = [Constant.of(t.STRING, "", len(structs))]
+        for name, field in sorted(fields, key=lambda pair: pair[0]) if self.sorts_keys else fields:
+            text = self.write(field, depth + 1)
+            key = f",{self._indent(depth + 1)}{json.dumps(name, ensure_ascii=False)}{self._colon}"
+            members.append(or_else(glued(key, text if self.omits_nulls else or_else(text, "null")), ""))
+        spans = Spans.of(glued(*members))
+        inside = spans.between(np.minimum(spans.starts + 1, spans.ends), spans.ends)
+        return self._braced(inside.to_vector(t.STRING, structs.valid), depth)
+
+    def _maps(self, maps: Vector, depth: int) -> Vector:
+        offsets, entries = nested.list_parts(maps)
+        keys, values = nested.struct_fields(entries)
+        keys = _key_text(keys)
+        text = or_else(self.write(values, depth + 1), "null")
+        members = glued(self._indent(depth + 1), quoted(keys), self._colon, text)
+        if self.sorts_keys:
+            members = members.take(key_order(offsets, keys))
+        return self._braced(listed(offsets, members, ",", maps.valid), depth)
+
+    def _braced(self, inside: Vector, depth: int) -> Vector:
+        objects = glued("{", inside, self._indent(depth) + "}")
+        return (
+            chosen((Spans.of(inside).sizes == 0) & inside.valid_mask, "{ }", objects)
+            if self.pretty
+            else objects
+        )
+
+    def _indent(self, depth: int) -> str:
+        return "\n" + "  " * depth if self.pretty else ""
+
+    @property
+    def _colon(self) -> str:
+        return " : " if self.pretty else ":"
+
+
+def _key_text(keys: Vector) -> Vector:
+    """Spark prints a map's keys as it stores them: a date as its days, and a struct or array as `[1,2]`."""
+    if isinstance(keys.type, t.DatetimeType | t.AnsiIntervalType):
+        keys = keys.retyped(t.BIGINT)
+    text = convert(keys, t.STRING, Mode.LEGACY)
+    if isinstance(keys.type, t.StructType | t.ArrayType):
+        return replaced(replaced(text, r"^\{(.*)\}$", r"[\1]"), ", ", ",")
+    return text
