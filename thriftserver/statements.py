@@ -29,7 +29,8 @@ def statement_task(session: Session, request: Struct) -> Task:
         execution = QueryExecution(
             state, request.statement, _parameters(request.parameters), control, settings
         )
-        return Answer(execution.schema, execution.batches(), execution.settings.zone, execution)
+        schema = execution.commandExecuted.declared_schema
+        return Answer(schema, execution.batches(), execution.settings.zone, execution)
 
     formatter = thrift_formatter(session)
     if request.canReadArrowResult:

@@ -23,7 +23,7 @@ from catalyst.logical.plan import LogicalPlan
 from catalyst.logical.rewriting import renew
 from catalyst.parser import parse_query
 from catalyst.settings import ANSI
-from columnar.types import BIGINT, DOUBLE, CharType, StructField, StructType
+from columnar.types import BIGINT, DOUBLE, CharType, DataType, SizedStringType, StructField, StructType
 
 
 @resolves_plan(u.TableName)
@@ -48,7 +48,14 @@ def resolve_table(node: u.TableName, context: Context) -> Resolved:
     if found.table is not None:
         statement.used.append(found.table)
         _note_chars(relation.output, found.table.schema, context)
+        if any(isinstance(type, SizedStringType) for type in found.table.schema.types):
+            output = tuple(map(_with_declared_length, relation.output, found.table.schema.types))
+            relation = relation.replace(output=output)
     return Resolved.of(relation, found.qualifier)
+
+
+def _with_declared_length(column: Attribute, declared: DataType) -> Attribute:
+    return column.replace(declared=declared) if isinstance(declared, SizedStringType) else column
 
 
 def _note_chars(columns: Sequence[Attribute], declared: StructType, context: Context) -> None:

@@ -112,6 +112,8 @@ class Attribute(Expression):
     type: DataType
     id: int
     comment: str | None = field(default=None, compare=False)
+    declared: DataType | None = field(default=None, compare=False)
+    """CHAR(n) or VARCHAR(n), for as long as it is a table's column unchanged."""
 
     children = ()  # type: ignore[assignment]
     needs_rows = True
@@ -121,7 +123,7 @@ class Attribute(Expression):
         return Attribute(name, type, new_id(), comment)
 
     def renewed(self) -> Attribute:
-        return Attribute(self.name, self.type, new_id(), self.comment)
+        return Attribute(self.name, self.type, new_id(), self.comment, self.declared)
 
     @property
     def attribute(self) -> Attribute:
@@ -163,7 +165,8 @@ class Alias(Expression):
 
     @lazy
     def attribute(self) -> Attribute:
-        return Attribute(self.name, self.type, self.id, self.comment)
+        declared = self.child.declared if isinstance(self.child, Attribute) else None
+        return Attribute(self.name, self.type, self.id, self.comment, declared)
 
     def evaluate(self, batch: Batch) -> Vector:
         return self.child.evaluate(batch)

@@ -36,6 +36,11 @@ class QueryPlan(TreeNode[P]):
             tuple(StructField(column.name, column.type, column.comment) for column in self.output)
         )
 
+    @property
+    def declared_schema(self) -> StructType:
+        """With CHAR and VARCHAR where a table's columns come through unchanged."""
+        return StructType(tuple(StructField(c.name, c.declared or c.type, c.comment) for c in self.output))
+
     @lazy
     def expressions(self) -> tuple[Expression, ...]:
         """Every expression in this node's fields, the columns that it defines included."""

@@ -70,6 +70,12 @@ def test_columns(shop):
     assert listed(shop, "GetColumns", "TABLE_SCHEM COLUMN_NAME", tableName="scratch") == [(None, "one")]
 
 
+def test_a_tables_column_keeps_its_declared_length_in_a_result(shop):
+    cursor = shop.cursor()
+    cursor.execute("SELECT n, n AS again, upper(n) FROM (SELECT note AS n FROM my_shop.stock) ORDER BY 1")
+    assert [column[1] for column in cursor.description] == ["VARCHAR_TYPE", "VARCHAR_TYPE", "STRING_TYPE"]
+
+
 def test_fixed_listings_and_functions(shop):
     assert listed(shop, "GetCatalogs", "TABLE_CAT") == []
     assert listed(shop, "GetTableTypes", "TABLE_TYPE") == [("TABLE",), ("VIEW",)]
