@@ -62,6 +62,12 @@ class Analyzer:
         """A query or an item of FROM, with the names by which expressions may read its columns."""
         return self._context.resolve(plan)
 
+    def resolve_function_body(
+        self, body: LogicalPlan, name: str, parameters: Sequence[Attribute]
+    ) -> LogicalPlan:
+        """The query of a SQL function that is being defined."""
+        return self._context.but(arguments=Scope.of(parameters, (name,))).resolve(body).finished()
+
     def resolve_expression(
         self, expression: Expression, columns: Sequence[Attribute] = (), qualifier: Name = ()
     ) -> Expression:

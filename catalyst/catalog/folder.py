@@ -43,6 +43,11 @@ class StoredFile:
     """Its path within the table's folder."""
     partition: Partition
     size: int
+    original: StoredFile | None = None
+    """The object that stood for the file first, and whose end deletes it."""
+
+    def moved_to(self, partition: Partition) -> StoredFile:
+        return StoredFile(self.name, partition, self.size, self.original or self)
 
 
 class WarehouseFolder:
@@ -107,7 +112,7 @@ class WarehouseFolder:
 
     def delete_when_unused(self, key: str, file: StoredFile, table_is_gone: bool) -> None:
         """Snapshots that were taken before the file left its table still read it."""
-        weakref.finalize(file, _delete, self.of_table(key), file.name, table_is_gone)
+        weakref.finalize(file.original or file, _delete, self.of_table(key), file.name, table_is_gone)
 
     def sweep(self, kept: Mapping[str, Collection[str]]) -> None:
         """Delete all data but the `kept` files of each table: what killed writes and old snapshots left."""

@@ -255,10 +255,11 @@ class Transaction:
         self.effects.append(lambda: self._store._commits.update({key: commit}))
 
     def _change_files(self, key: str, old: Sequence[StoredFile], new: Sequence[StoredFile]) -> None:
-        before, after = set(old), set(new)
-        self._drop_files(key, before - after)
+        before, names = set(old), {file.name for file in new}
+        self._drop_files(key, [file for file in old if file.name not in names])
         rows = [(key, file.name, json.dumps(file.partition), file.size) for file in new if file not in before]
-        self._execute_many("INSERT INTO files VALUES (NULL, ?, ?, ?, ?)", rows)
+        upsert = "INSERT INTO files VALUES (NULL, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET partition = excluded.partition"
+        self._execute_many(upsert, rows)
 
     def _drop_files(self, key: str, files: Iterable[StoredFile], table_is_gone: bool = False) -> None:
         gone = list(files)

@@ -12,6 +12,7 @@ from catalyst.catalog.writing import Change, Write
 from catalyst.commands import errors, targets
 from catalyst.commands.columns import default_for, is_default_keyword
 from catalyst.commands.environment import Environment, handles
+from catalyst.commands.row_changes import stage_delete
 from catalyst.commands.storage import storage_of
 from catalyst.expressions.base import Alias, Attribute, Expression, Literal
 from catalyst.expressions.casts import store_cast
@@ -38,11 +39,6 @@ OVERWRITE_MODE = Setting(
 )
 
 
-def begin_write(environment: Environment) -> Write:
-    catalog = environment.catalog
-    return Write(catalog.shared, catalog.user, environment.settings, environment.control)
-
-
 @handles(commands.MultiInsert)
 def insert_all(command: commands.MultiInsert, environment: Environment) -> None:
     """All its writes commit together."""
@@ -52,9 +48,10 @@ def insert_all(command: commands.MultiInsert, environment: Environment) -> None:
         targets.table(insert.name, environment, "INSERT", "INSERT", *["DELETE"] * replaces)
         for insert, replaces in zip(into_tables, replacing)
     ]
-    with begin_write(environment) as write:
+    with targets.begin_write(environment) as write:
         if any(replacing):
             write.lock(tables)
+            tables = [targets.current(table, environment) for table in tables]
         queries = [rows_for(insert, table, environment) for insert, table in zip(into_tables, tables)]
         for insert, table, query in zip(into_tables, tables, queries):
             _stage(write, insert, table, query, environment)
@@ -74,8 +71,6 @@ def _stage(
     write: Write, insert: commands.Insert, table: Table, query: LogicalPlan, environment: Environment
 ) -> None:
     if insert.replace_where is not None:
-        from catalyst.commands.row_changes import stage_delete  # which builds on this module
-
         stage_delete(write, table, None, insert.replace_where, environment)
     static = targets.spelled(targets.static_values(insert.partition, table, environment), table)
     change, options = Change(table), dict(insert.options)
@@ -244,6 +239,6 @@ def truncate(command: commands.TruncateTable, environment: Environment) -> None:
     selection = targets.selection(command.partition, table, environment)
     if selection and len(selection) == table.partition_count:
         targets.existing_partition(command.partition, table, environment)
-    with begin_write(environment) as write:
+    with targets.begin_write(environment) as write:
         write.stage(Change(table, replaces=[selection], keeps_partitions=True), [])
         write.commit()

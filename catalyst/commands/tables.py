@@ -10,12 +10,10 @@ from catalyst.catalog.access import OWN
 from catalyst.catalog.definitions import Name, Table, TableKind, View, quoted
 from catalyst.catalog.errors import TableAlreadyExists
 from catalyst.catalog.store import Transaction
-from catalyst.catalog.tables import format_of, managed_format
 from catalyst.catalog.writing import Change
 from catalyst.commands import errors, targets
 from catalyst.commands.columns import declared_schema, defaults_of, schema_of
 from catalyst.commands.environment import Environment, handles
-from catalyst.commands.insert import begin_write
 from catalyst.commands.storage import storage_of
 from catalyst.errors import TableNotFound, Unsupported
 from catalyst.logical import commands
@@ -171,8 +169,7 @@ def _store(
     table: Table, query: LogicalPlan | None, command: commands.CreateTable, environment: Environment
 ) -> None:
     shared = environment.catalog.shared
-    format = format_of(table, environment.settings) if table.location else managed_format()
-    format.check_schema(t.StructType(table.plain_schema.fields[: len(table.data_columns)]))
+    targets.check_storable(table, environment)
     replaced: list[Table | View] = []
 
     def define(transaction: Transaction) -> bool:
@@ -184,7 +181,7 @@ def _store(
             replaced.extend(filter(None, [old]))
         return allowed
 
-    with begin_write(environment) as write:
+    with targets.begin_write(environment) as write:
         write.lock([table])
         if query is None:
             with shared.store.transaction() as transaction:

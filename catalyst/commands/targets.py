@@ -22,6 +22,8 @@ from catalyst.catalog.definitions import (
 )
 from catalyst.catalog.errors import InvalidName
 from catalyst.catalog.partitions import Selection
+from catalyst.catalog.tables import format_of, managed_format
+from catalyst.catalog.writing import Write
 from catalyst.commands import errors
 from catalyst.commands.environment import Environment
 from catalyst.errors import TableNotFound, Unsupported
@@ -31,7 +33,7 @@ from catalyst.logical.commands import PartitionSpec
 from catalyst.settings import ANSI, Settings
 from catalyst.sources.errors import DuplicateColumn
 from catalyst.sources.partitions import NULL_MARKER, spell_values
-from columnar.types import STRING, StructField
+from columnar.types import STRING, StructField, StructType
 
 R = TypeVar("R", Table, View, Table | View)
 
@@ -94,6 +96,23 @@ def alter(found: R, environment: Environment, change: Callable[[R], R]) -> None:
         transaction.put(change(latest(found, environment)))
 
 
+def alter_between_writes(found: Table, environment: Environment, change: Callable[[Table], Table]) -> None:
+    """For a change that a write in progress has to see whole or not at all."""
+    with begin_write(environment) as write:
+        write.lock([found])
+        alter(found, environment, change)
+
+
+def begin_write(environment: Environment) -> Write:
+    catalog = environment.catalog
+    return Write(catalog.shared, catalog.user, environment.settings, environment.control)
+
+
+def current(found: Table, environment: Environment) -> Table:
+    """As it is now that the write lock is held. A column may have been added during the wait."""
+    return environment.catalog.shared.sources.latest(found).table
+
+
 def latest(found: R, environment: Environment) -> R:
     """Call it within a transaction."""
     now = environment.catalog.shared.store.relation(found.database or "", found.name)
@@ -117,6 +136,11 @@ def column_position(name: str, of: Table, settings: Settings) -> int:
         hint = f" The columns are {', '.join(map(quoted, of.schema.names[:20]))}."
         raise UnresolvedColumn(sub="WITH_SUGGESTION", name=quoted(name), hint=hint)
     return found
+
+
+def check_storable(found: Table, environment: Environment) -> None:
+    format = format_of(found, environment.settings) if found.location else managed_format()
+    format.check_schema(StructType(found.plain_schema.fields[: len(found.data_columns)]))
 
 
 def check_distinct(

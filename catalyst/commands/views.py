@@ -211,17 +211,22 @@ def _check_not_recursive(view: View, environment: Environment) -> None:
 
 def _check_aliases(query: LogicalPlan, view: View) -> None:
     """A name that was made up from an expression may differ in another release, which would break the view."""
-    while isinstance(query, u.With | u.Organized | u.SetOperation):
-        query = query.inputs[0] if isinstance(query, u.SetOperation) else query.child
-    for position, item in enumerate(query.items if isinstance(query, u.Select) else (), 1):
-        if not _has_stable_name(item):
+    for position, item in enumerate(select_items(query), 1):
+        if not has_stable_name(item):
             raise errors.ViewNeedsAlias(position=position, name=view.full_name)
 
 
-def _has_stable_name(item: Expression) -> bool:
+def select_items(query: LogicalPlan) -> tuple[Expression, ...]:
+    """Those that name the query's columns."""
+    while isinstance(query, u.With | u.Organized | u.SetOperation):
+        query = query.inputs[0] if isinstance(query, u.SetOperation) else query.child
+    return query.items if isinstance(query, u.Select) else ()
+
+
+def has_stable_name(item: Expression) -> bool:
     match item:
         case u.Extract():
-            return all(map(_has_stable_name, item.children))
+            return all(map(has_stable_name, item.children))
         case u.UnresolvedCast():
             return isinstance(item.child, u.ColumnName | u.Extract | u.UnresolvedCast)
         case u.FunctionCall():

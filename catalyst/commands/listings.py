@@ -1,0 +1,78 @@
+"""SHOW TABLES, VIEWS, COLUMNS and TBLPROPERTIES."""
+
+from __future__ import annotations
+
+from catalyst.catalog.definitions import GLOBAL_TEMP, Name, Table, View, quoted
+from catalyst.commands import details, errors, targets
+from catalyst.commands.environment import Environment, handles
+from catalyst.commands.results import matcher, redacted, result
+from catalyst.logical import commands
+from catalyst.logical.plan import LogicalPlan
+
+_TABLES = ("namespace", "tableName", "isTemporary")
+
+
+def database_named(name: Name | None, environment: Environment) -> str:
+    catalog = environment.catalog
+    database = catalog.database_name(name) if name else environment.settings.database
+    return database if database == GLOBAL_TEMP else catalog.database(database).name
+
+
+def _listed(database: Name | None, pattern: str | None, environment: Environment) -> list[Table | View]:
+    catalog, wanted = environment.catalog, matcher(pattern)
+    found = [*catalog.relations(database_named(database, environment)), *catalog.session_views()]
+    return [relation for relation in found if wanted(relation.name)]
+
+
+def _row(relation: Table | View) -> tuple[str, str, bool]:
+    return relation.database or "", relation.name, relation.temporary
+
+
+@handles(commands.ShowTables)
+def show_tables(command: commands.ShowTables, environment: Environment) -> LogicalPlan:
+    return result(_TABLES, map(_row, _listed(command.database, command.pattern, environment)))
+
+
+@handles(commands.ShowViews)
+def show_views(command: commands.ShowViews, environment: Environment) -> LogicalPlan:
+    views = [
+        found for found in _listed(command.database, command.pattern, environment) if isinstance(found, View)
+    ]
+    return result(("namespace", "viewName", "isTemporary"), map(_row, views))
+
+
+@handles(commands.ShowTableExtended)
+def show_table_extended(command: commands.ShowTableExtended, environment: Environment) -> LogicalPlan:
+    if command.partition:
+        name = (database_named(command.database, environment), command.pattern)
+        table = targets.table(name, environment, "SHOW TABLE EXTENDED with PARTITION")
+        targets.require("SELECT", table, environment)
+        partition = targets.existing_partition(command.partition, table, environment)
+        rows = [(*_row(table), details.lines(details.partition_details(table, partition, environment)))]
+    else:
+        listed = _listed(command.database, command.pattern, environment)
+        rows = [(*_row(relation), details.information(relation, environment)) for relation in listed]
+    return result((*_TABLES, "information"), rows)
+
+
+@handles(commands.ShowColumns)
+def show_columns(command: commands.ShowColumns, environment: Environment) -> LogicalPlan:
+    name = command.name
+    if command.database:
+        database = environment.catalog.database_name(command.database)
+        if len(name) > 1 and name[-2].lower() != database:
+            raise errors.ConflictingDatabases(left=quoted(name[-2]), right=quoted(database))
+        name = (database, name[-1])
+    return result(("col_name",), [(column,) for column in targets.relation(name, environment).schema.names])
+
+
+@handles(commands.ShowTableProperties)
+def show_properties(command: commands.ShowTableProperties, environment: Environment) -> LogicalPlan:
+    found = targets.relation(command.name, environment)
+    pairs = redacted(found.properties)
+    if command.key is not None and not found.temporary:
+        missing = (
+            f"Table {'.'.join(found.qualifier)} does not have property: {command.key}"  # clients match on it
+        )
+        pairs = [(command.key, dict(pairs).get(command.key, missing))]
+    return result(("key", "value"), pairs)
