@@ -16,7 +16,7 @@ from catalyst.parser.errors import SqlSyntaxError
 from catalyst.parser.grammar.types import UnknownType
 from catalyst.parser.keywords import KEYWORDS
 from catalyst.parser.settings_statements import parse_setting
-from catalyst.parser.tables import tables
+from catalyst.parser.tables import load_tables
 from catalyst.parser.tokens import Tokens, check_length
 from catalyst.parser.variables import substitute_variables
 from columnar.types import DataType
@@ -72,7 +72,7 @@ def parse_name(text: str) -> Name:
 
 
 def _parse(text: str, goal: str) -> Any:
-    grammar = tables()
+    grammar = load_tables()
     tokens = Tokens(text, grammar.keywords)
     if "IDENTIFIER" in tokens.kinds and goal != "name":
         _spell_out_identifiers(tokens)

@@ -29,7 +29,7 @@ class Tables(NamedTuple):
     keywords: frozenset[str]
 
 
-def tables() -> Tables:
+def load_tables() -> Tables:
     with _loading:
         return _load()
 

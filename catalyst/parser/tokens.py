@@ -95,8 +95,13 @@ class Tokens:
 
     def look_ahead(self) -> None:
         """Give their own kinds to the tokens whose role depends on what follows them."""
+        padded = [*self.kinds, "", ""]
+        self._mark_queries(padded)
+        self._mark_signs(padded)
+
+    def _mark_queries(self, padded: list[str]) -> None:
+        """A parenthesis holds a query if one starts right inside it, or inside parentheses that it goes on from."""
         kinds = self.kinds
-        padded = [*kinds, "", ""]
         opened: list[int] = []
         for index, kind in enumerate(kinds):
             if kind == "'('":
@@ -106,11 +111,16 @@ class Tokens:
                 if padded[index + 1] in _STARTS_QUERY:
                     kinds[index] = "'(query'"
             elif kind == "')'" and opened:
-                start = opened.pop()
-                directly_inside = opened and opened[-1] == start - 1
-                if directly_inside and kinds[start] == "'(query'" and padded[index + 1] in _CONTINUES_QUERY:
-                    kinds[start - 1] = "'(query'"
-            elif kind == "'-'" or kind == "'+'":
+                start, following = opened.pop(), padded[index + 1]
+                if opened and opened[-1] == start - 1 and kinds[start] == "'(query'":
+                    is_list = following == "')'" and padded[start - 2] == "IN"  # of one value, as in Spark
+                    if following in _CONTINUES_QUERY and not is_list:
+                        kinds[start - 1] = "'(query'"
+
+    def _mark_signs(self, padded: list[str]) -> None:
+        kinds = self.kinds
+        for index, kind in enumerate(kinds):
+            if kind == "'-'" or kind == "'+'":
                 if padded[index + 2] == "<unit>" and padded[index + 1] in ("<number>", "<string>"):
                     kinds[index] = "'-amount'" if kind == "'-'" else "'+amount'"
                 elif kind == "'-'" and padded[index + 1] == "<number>":

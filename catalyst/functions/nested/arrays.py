@@ -27,7 +27,7 @@ def array(call: Invocation) -> Expression:
     """An array of the arguments, in their common type.
 
     > SELECT array(4, 5.5, NULL), array()
-    [4.0,5.5,null] | []
+    [4.0, 5.5, null] | []
     """
     if not call.args:
         return Literal((), ArrayType(VOID))
@@ -44,7 +44,7 @@ def array_repeat(call: Invocation) -> Expression:
     """An array that has `value` `count` times.
 
     > SELECT array_repeat('ho', 3), array_repeat(1, -2)
-    ["ho","ho","ho"] | []
+    [ho, ho, ho] | []
     """
     args = call.take(ANY, exactly(INT))
     return call.kernel(_repeat, args, ArrayType(args[0].type), nulls=Nulls.HANDLES, fallible=True)
@@ -87,7 +87,7 @@ def flatten(call: Invocation) -> Expression:
     """The arrays in an array, end to end; NULL if one of them is.
 
     > SELECT flatten(array(array(1), array(), array(2, 3))), flatten(array(array(1), NULL))
-    [1,2,3] | NULL
+    [1, 2, 3] | NULL
     """
     match call.types[0]:
         case ArrayType(ArrayType() as inner):
@@ -107,7 +107,7 @@ def slice_(call: Invocation) -> Expression:
     """At most `length` elements of `array` from position `start`, where 1 is the first and -1 the last.
 
     > SELECT slice(array(5, 6, 7, 8), 2, 2), slice(array(5, 6, 7, 8), -1, 9)
-    [6,7] | [8]
+    [6, 7] | [8]
     """
     args = [array_arg(call), call.arg(1, INTEGER), call.arg(2, INTEGER)]
     return call.kernel(_slice, args, args[0].type, fallible=True)
@@ -132,7 +132,7 @@ def array_insert(call: Invocation) -> Expression:
     """`array` with `value` at `position`, where 1 is the first and -1 the last. NULLs fill any gap.
 
     > SELECT array_insert(array(5, 6), 2, 0), array_insert(array(5, 6), 4, 0), array_insert(array(5, 6), -1, 0)
-    [5,0,6] | [5,6,null,0] | [5,6,0]
+    [5, 0, 6] | [5, 6, null, 0] | [5, 6, 0]
     """
     if not isinstance(call.types[0], ArrayType):
         raise call.mismatch(
@@ -146,7 +146,7 @@ def array_append(call: Invocation) -> Expression:
     """`array` with `value` after its last element.
 
     > SELECT array_append(array(5, 6), 7), array_append(array(5), NULL)
-    [5,6,7] | [5,null]
+    [5, 6, 7] | [5, null]
     """
     return _bind_insert(call, Literal(-1, INT))
 
@@ -156,7 +156,7 @@ def array_prepend(call: Invocation) -> Expression:
     """`array` with `value` before its first element.
 
     > SELECT array_prepend(array(5, 6), 4)
-    [4,5,6]
+    [4, 5, 6]
     """
     return _bind_insert(call, Literal(1, INT))
 
@@ -190,7 +190,7 @@ def array_compact(call: Invocation) -> Expression:
     """`array` without its NULLs.
 
     > SELECT array_compact(array(NULL, 'a', NULL, 'b'))
-    ["a","b"]
+    [a, b]
     """
     array = array_arg(call)
     return call.kernel(_compact, [array], array.type, nulls=Nulls.IGNORES)
@@ -206,7 +206,7 @@ def arrays_zip(call: Invocation) -> Expression:
     """An array of structs, each of the arrays' elements at one position. NULLs extend the shorter arrays.
 
     > SELECT arrays_zip(array(1, 2), array('a'))
-    [{"0":1,"1":"a"},{"0":2,"1":null}]
+    [{1, a}, {2, null}]
     """
     plain = replace(call, args=tuple(map(unaliased, call.args)))
     args = [array_arg(plain, position) for position in range(len(call.args))]

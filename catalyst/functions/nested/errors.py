@@ -61,11 +61,6 @@ class CollectionTooLarge(LimitExceeded):
     condition = "COLLECTION_SIZE_LIMIT_EXCEEDED"
 
 
-class DimensionMismatch(ExecutionError):
-    condition, sqlstate = "VECTOR_DIMENSION_MISMATCH", "22000"
-    template = "Vectors of {left} and {right} elements cannot be compared."
-
-
 class InvalidNormDegree(ExecutionError):
     condition, sqlstate = "INVALID_VECTOR_NORM_DEGREE", "22023"
     template = "The degree of a norm is 1, 2 or infinity, not {degree}."

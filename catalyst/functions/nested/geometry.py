@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from catalyst.errors import VectorDimensionMismatch
 from catalyst.expressions.calls import Nulls
 from catalyst.expressions.coercion import exactly
 from catalyst.expressions.function import scalar, shown_as
-from catalyst.functions.nested.errors import DimensionMismatch, InvalidNormDegree
+from catalyst.functions.nested.errors import InvalidNormDegree
 from catalyst.functions.nested.lists import Lists
 from columnar import Vector
 from columnar.layout import Array, Mask
@@ -43,10 +44,12 @@ class _Vectors:
         )
 
 
-def _pair(left: Vector, right: Vector) -> tuple[_Vectors, _Vectors]:
+def _pair(function: str, left: Vector, right: Vector) -> tuple[_Vectors, _Vectors]:
     a, b = _Vectors(left), _Vectors(right)
     if len(rows := (a.lists.lengths != b.lists.lengths).nonzero()[0]):
-        raise DimensionMismatch(left=a.lists.lengths[rows[0]], right=b.lists.lengths[rows[0]])
+        raise VectorDimensionMismatch(
+            function=function, left=a.lists.lengths[rows[0]], right=b.lists.lengths[rows[0]]
+        )
     return a, b
 
 
@@ -61,7 +64,7 @@ def vector_inner_product(left: Vector, right: Vector) -> Vector:
     > SELECT vector_inner_product(array(1F, 2F), array(10F, 0.25F))
     10.5
     """
-    a, b = _pair(left, right)
+    a, b = _pair("vector_inner_product", left, right)
     return _floats(a.sums(a.numbers * b.numbers), a.complete & b.complete)
 
 
@@ -72,7 +75,7 @@ def vector_l2_distance(left: Vector, right: Vector) -> Vector:
     > SELECT vector_l2_distance(array(1F, 1F), array(6F, 13F))
     13.0
     """
-    a, b = _pair(left, right)
+    a, b = _pair("vector_l2_distance", left, right)
     return _floats(np.sqrt(a.sums((a.numbers - b.numbers) ** 2)), a.complete & b.complete)
 
 
@@ -83,7 +86,7 @@ def vector_cosine_similarity(left: Vector, right: Vector) -> Vector:
     > SELECT vector_cosine_similarity(array(2F, 0F), array(-5F, 0F)), vector_cosine_similarity(array(0F), array(1F))
     -1.0 | NULL
     """
-    a, b = _pair(left, right)
+    a, b = _pair("vector_cosine_similarity", left, right)
     scale = a.norms() * b.norms()
     cosines = a.sums(a.numbers * b.numbers) / np.where(scale == 0, 1, scale)
     return _floats(cosines, a.complete & b.complete & (scale != 0))
@@ -111,7 +114,7 @@ def vector_normalize(arrays: Vector, degree: Vector | None = None) -> Vector:
     """A vector divided by its `vector_norm`, or NULL if it is all zeros.
 
     > SELECT vector_normalize(array(1F, -3F), 1F), vector_normalize(array(0F))
-    [0.25,-0.75] | NULL
+    [0.25, -0.75] | NULL
     """
     vectors = _Vectors(arrays)
     lists, norms = vectors.lists, vectors.norms(degree)

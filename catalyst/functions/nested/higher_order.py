@@ -134,7 +134,7 @@ def transform(call: Invocation) -> Expression:
     """An array of what the lambda makes of each element. A second parameter gets its index, from 0.
 
     > SELECT transform(array(4, 5), x -> x * 10), transform(array('a', 'b'), (x, i) -> x || i)
-    [40,50] | ["a0","b1"]
+    [40, 50] | [a0, b1]
     """
     array = call.arg(0, ARRAY)
     change = lambda_arg(call, 1, [element_type(array.type), INT], optional=1)
@@ -151,7 +151,7 @@ def filter_(call: Invocation) -> Expression:
     """The elements for which the lambda is true. A second parameter gets the element's index, from 0.
 
     > SELECT filter(array(4, 5, NULL), x -> x > 4), filter(array(4, 5, 6), (x, i) -> i != 1)
-    [5] | [4,6]
+    [5] | [4, 6]
     """
     array = call.arg(0, ARRAY)
     test = _test_arg(call, [element_type(array.type), INT], optional=1)
@@ -248,7 +248,7 @@ def zip_with(call: Invocation) -> Expression:
     """An array of what the lambda makes of two arrays' elements at each position. NULLs extend the shorter.
 
     > SELECT zip_with(array(1, 2, 3), array(10, 20), (x, y) -> x + y)
-    [11,22,null]
+    [11, 22, null]
     """
     arrays = [call.arg(0, ARRAY), call.arg(1, ARRAY)]
     combine = lambda_arg(call, 2, [element_type(array.type) for array in arrays])
@@ -265,7 +265,7 @@ def map_filter(call: Invocation) -> Expression:
     """The entries of a map for whose key and value the lambda is true.
 
     > SELECT map_filter(map('a', 1, 'b', 2), (k, v) -> v > 1)
-    {"b":2}
+    {b -> 2}
     """
     maps = call.arg(0, MAP)
     return HigherOrderCall.of(
@@ -283,7 +283,7 @@ def transform_keys(call: Invocation) -> Expression:
     """A map with the keys that the lambda makes of each key and value.
 
     > SELECT transform_keys(map('a', 1, 'b', 2), (k, v) -> k || v)
-    {"a1":1,"b2":2}
+    {a1 -> 1, b2 -> 2}
     """
     maps = call.arg(0, MAP)
     change = lambda_arg(call, 1, map_type(maps).element.types)
@@ -304,7 +304,7 @@ def transform_values(call: Invocation) -> Expression:
     """A map with the values that the lambda makes of each key and value.
 
     > SELECT transform_values(map('a', 1, 'b', 2), (k, v) -> repeat(k, v))
-    {"a":"a","b":"bb"}
+    {a -> a, b -> bb}
     """
     maps = call.arg(0, MAP)
     change = lambda_arg(call, 1, map_type(maps).element.types)
@@ -323,7 +323,7 @@ def map_zip_with(call: Invocation) -> Expression:
     """A map of the keys of two maps, and what the lambda makes of each key and its two values (or NULLs).
 
     > SELECT map_zip_with(map('a', 1, 'b', 2), map('b', 5, 'c', 7), (k, x, y) -> nvl(x, 0) + nvl(y, 0))
-    {"a":1,"b":7,"c":7}
+    {a -> 1, b -> 7, c -> 7}
     """
     maps = [call.arg(0, MAP), call.arg(1, MAP)]
     left, right = map(map_type, maps)

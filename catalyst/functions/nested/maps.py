@@ -78,7 +78,7 @@ def map_(call: Invocation) -> Expression:
     """A map of pairs of arguments: a key, then its value.
 
     > SELECT map('a', 1, 'b', NULL), map()
-    {"a":1,"b":null} | {}
+    {a -> 1, b -> null} | {}
     """
     if len(call.args) % 2:
         raise call.wrong_count("an even number of")
@@ -104,7 +104,7 @@ def map_from_arrays(call: Invocation) -> Expression:
     """A map of an array of keys and an equally long array of values.
 
     > SELECT map_from_arrays(array('a', 'b'), array(1, NULL))
-    {"a":1,"b":null}
+    {a -> 1, b -> null}
     """
     keys, values = array_arg(call, 0), array_arg(call, 1)
     return _bind_builder(
@@ -124,7 +124,7 @@ def map_from_entries(call: Invocation) -> Expression:
     """A map of an array of structs, each of a key and a value; NULL if one of the structs is.
 
     > SELECT map_from_entries(array(struct('a', 1), struct('b', 2)))
-    {"a":1,"b":2}
+    {a -> 1, b -> 2}
     """
     match call.types[0]:
         case ArrayType(StructType((key, value))):
@@ -144,7 +144,7 @@ def map_concat(call: Invocation) -> Expression:
     """One map with the entries of all the maps.
 
     > SELECT map_concat(map('a', 1), map('b', 2, 'c', 3))
-    {"a":1,"b":2,"c":3}
+    {a -> 1, b -> 2, c -> 3}
     """
     if not call.args:
         return Literal((), MapType(STRING, STRING))
@@ -164,7 +164,7 @@ def str_to_map(call: Invocation) -> Expression:
     """A map of `text`, split into pairs at one regex (`,`) and each pair into key and value at another (`:`).
 
     > SELECT str_to_map('a:1,b'), str_to_map('a=1&b=2=3', '&', '=')
-    {"a":"1","b":null} | {"a":"1","b":"2=3"}
+    {a -> 1, b -> null} | {a -> 1, b -> 2=3}
     """
     args = [*call.take(TEXT), *(Literal(default, STRING) for default in ("", ",", ":")[len(call.args) :])]
     pairs = call.call("split", args[0], args[1])
@@ -186,7 +186,7 @@ def map_keys(call: Invocation) -> Expression:
     """An array of the keys of `map`.
 
     > SELECT map_keys(map('a', 1, 'b', 2))
-    ["a","b"]
+    [a, b]
     """
     maps = map_arg(call)
     return _bind_parts(call, maps, map_type(maps).key, lambda entries: entries.keys)
@@ -197,7 +197,7 @@ def map_values(call: Invocation) -> Expression:
     """An array of the values of `map`.
 
     > SELECT map_values(map('a', 1, 'b', NULL))
-    [1,null]
+    [1, null]
     """
     maps = map_arg(call)
     return _bind_parts(call, maps, map_type(maps).value, lambda entries: entries.values)
@@ -208,7 +208,7 @@ def map_entries(call: Invocation) -> Expression:
     """An array with a struct of `key` and `value` for each entry of `map`.
 
     > SELECT map_entries(map('a', 1))
-    [{"key":"a","value":1}]
+    [{a, 1}]
     """
     maps = map_arg(call)
     return _bind_parts(call, maps, map_type(maps).element, lambda entries: entries.elements)

@@ -67,7 +67,7 @@ def sort_array(call: Invocation) -> Expression:
     """`array` in ascending order with NULLs first, or the other way round if `ascending` is false.
 
     > SELECT sort_array(array(6, NULL, 2)), sort_array(array(6, NULL, 2), false)
-    [null,2,6] | [6,2,null]
+    [null, 2, 6] | [6, 2, null]
     """
     args = [_orderable_array(call)]
     if len(call.args) > 1:
@@ -102,7 +102,7 @@ def array_sort(call: Invocation) -> Expression:
     """`array` in ascending order with NULLs last, or by a lambda that is negative when its first argument leads.
 
     > SELECT array_sort(array(6, NULL, 2)), array_sort(array('bb', 'a', 'ccc'), (x, y) -> length(y) - length(x))
-    [2,6,null] | ["ccc","bb","a"]
+    [2, 6, null] | [ccc, bb, a]
     """
     array = call.arg(0, ARRAY)
     if len(call.args) == 1:
@@ -159,7 +159,7 @@ def shuffle(call: Invocation) -> Expression:
     """`array` in a random order, which a `seed` makes repeatable.
 
     > SELECT sort_array(shuffle(array(1, 2, 3))), shuffle(array(1, 2, 3, 4, 5), 1)
-    [1,2,3] | [2,1,5,4,3]
+    [1, 2, 3] | [2, 1, 5, 4, 3]
     """
     array, seed = array_arg(call), call.constant(1, exactly(BIGINT, INT))
     shuffled = call.kernel(partial(_shuffle, seed), [array], array.type, config=seed)

@@ -96,7 +96,7 @@ def array_remove(call: Invocation) -> Expression:
     """`array` without the elements that equal `value`.
 
     > SELECT array_remove(array(4, NULL, 5, 4), 4)
-    [null,5]
+    [null, 5]
     """
     args = _compared_args(call)
     return call.kernel(_remove, args, args[0].type, nulls=Nulls.IGNORES)

@@ -36,7 +36,7 @@ def sequence(call: Invocation) -> Expression:
     """An array from `start` to `stop`, inclusive, in steps of `step`: by default 1, or a day, toward `stop`.
 
     > SELECT sequence(3, 1), sequence(0, 10, 4), sequence(DATE'2024-01-31', DATE'2024-04-01', INTERVAL 1 MONTH)
-    [3,2,1] | [0,4,8] | [2024-01-31,2024-02-29,2024-03-31]
+    [3, 2, 1] | [0, 4, 8] | [2024-01-31, 2024-02-29, 2024-03-31]
     """
     has_interval = len(call.args) == 3 and isinstance(call.types[2], AnsiIntervalType | CalendarIntervalType)
     alike = call.args[:2] if has_interval else call.args

@@ -23,7 +23,7 @@ def array_distinct(call: Invocation) -> Expression:
     """`array` with each value only where it first occurs.
 
     > SELECT array_distinct(array(3, NULL, 1, 3, NULL))
-    [3,null,1]
+    [3, null, 1]
     """
     array = array_arg(call)
     check_orderable(call, array.type)
@@ -35,7 +35,7 @@ def array_union(call: Invocation) -> Expression:
     """The distinct values that are in either array.
 
     > SELECT array_union(array(3, 1, 3), array(2, 1))
-    [3,1,2]
+    [3, 1, 2]
     """
     return _bind_set(call, _union)
 
@@ -45,7 +45,7 @@ def array_intersect(call: Invocation) -> Expression:
     """The distinct values that are in both arrays.
 
     > SELECT array_intersect(array(3, 1, 2, 3), array(2, 3))
-    [3,2]
+    [3, 2]
     """
     return _bind_set(call, lambda left, right: _filtered(left, right, wanted=True))
 
@@ -55,7 +55,7 @@ def array_except(call: Invocation) -> Expression:
     """The distinct values of the first array that are not in the second.
 
     > SELECT array_except(array(3, 1, 2, 3), array(2))
-    [3,1]
+    [3, 1]
     """
     return _bind_set(call, lambda left, right: _filtered(left, right, wanted=False))
 

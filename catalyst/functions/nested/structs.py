@@ -20,7 +20,7 @@ def struct(call: Invocation) -> Expression:
     """A struct of the arguments. A field is named after its column or its alias, or else by its position.
 
     > SELECT struct(7 AS weight, 'x')
-    {"weight":7,"col2":"x"}
+    {7, x}
     """
     names = [field_name(arg, f"col{number}") for number, arg in enumerate(call.args, 1)]
     return _bind(call, names, [unaliased(arg) for arg in call.args])
@@ -31,7 +31,7 @@ def named_struct(call: Invocation) -> Expression:
     """A struct of pairs of arguments: a constant name, then a value.
 
     > SELECT named_struct('weight', 7, 'tag', NULL)
-    {"weight":7,"tag":null}
+    {7, null}
     """
     if len(call.args) % 2:
         raise call.wrong_count("an even number of")

@@ -18,7 +18,6 @@ from catalyst.logical.unresolved import (
 )
 from catalyst.parser.errors import InvalidSyntax
 from catalyst.parser.grammar.constants import text_literal, truth_value
-from catalyst.parser.grammar.types import collation_name
 from catalyst.parser.notation import GREEDY, LAST_RESORT, plain_rule, rule
 from columnar.types import DataType
 
@@ -172,7 +171,7 @@ def field(child: Expression, name: str) -> Expression:
 
 @rule("primary : primary COLLATE dotted", GREEDY)
 def collate(child: Expression, collation: Name) -> Expression:
-    return operator("collate", child, text_literal(collation_name(collation)))
+    return operator("collate", child, text_literal(".".join(collation)))
 
 
 @rule("primary : (CAST|TRY_CAST) '(' expression AS type ')'")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from catalyst.errors import LimitExceeded, ParseError, Unsupported
+from catalyst.functions.strings.collations import collated_type
 from catalyst.logical.unresolved import Name
 from catalyst.parser.errors import SqlSyntaxError
 from catalyst.parser.literals import TooManyDigits
@@ -31,11 +32,6 @@ class IncompleteType(ParseError):
 class ScaleExceedsPrecision(ParseError):
     condition, sqlstate = "DECIMAL_SCALE_EXCEEDS_PRECISION", "22003"
     template = "A decimal of {precision} digits cannot have {scale} after the point."
-
-
-class UnknownCollation(ParseError):
-    condition, sqlstate = "COLLATION_INVALID_NAME", "42704"
-    template = "{name} is not a supported collation: use UTF8_BINARY or UTF8_LCASE."
 
 
 _SIMPLE: dict[str, DataType] = {
@@ -90,20 +86,13 @@ def _decimal(precision: int, scale: int = 0) -> DecimalType:
 
 
 @rule("type : name ['(' count,+ ')'] COLLATE dotted", GREEDY)
-def collated_type(name: str, sizes: tuple[int, ...] | None, collation: Name) -> DataType:
+def string_type(name: str, sizes: tuple[int, ...] | None, collation: Name) -> DataType:
     type = named_type(name, sizes)
     if not isinstance(type, types.StringType):
         raise SqlSyntaxError(problem=f"{type.sql} cannot have a collation")
     if type != types.STRING:
         raise Unsupported(feature="A collation on CHAR or VARCHAR")
-    return types.StringType(collation_name(collation))
-
-
-def collation_name(name: Name) -> str:
-    *schema, last = (part.upper() for part in name)
-    if schema not in ([], ["SYSTEM", "BUILTIN"]) or last not in (types.UTF8_BINARY, types.UTF8_LCASE):
-        raise UnknownCollation(name=".".join(name))
-    return last
+    return collated_type(".".join(collation))
 
 
 @rule("type : TIMESTAMP (WITHOUT|WITH LOCAL) TIME ZONE")
