@@ -21,20 +21,20 @@ def resolve_arguments(name: str, nodes: Sequence[Expression], clause: Clause) ->
     unnamed = _UNNAMED_FIELD.get(name)
     args: list[Expression] = []
     for node in nodes:
-        if isinstance(node, u.Star):
+        if isinstance(node, u.Star) and name[0].isalpha():
             items = [named for named, _ in stars.expand(node, clause)]
             clause.shown[id(node)] = ", ".join(named.name for named in items)
             args += items if unnamed else map(unaliased, items)
         elif isinstance(node, u.UnresolvedLambda):
             args.append(_pending(node, clause))
         elif unnamed:
-            args.append(Alias.fresh(clause.resolve(node), _field_name(node, clause) or unnamed(len(args))))
+            args.append(Alias.fresh(clause.resolve(node), field_name(node) or unnamed(len(args))))
         else:
             args.append(clause.resolve(node))
     return args
 
 
-def _field_name(node: Expression, clause: Clause) -> str | None:
+def field_name(node: Expression) -> str | None:
     match node:
         case u.As(_, names):
             return names[0]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import chain
+
 from catalyst.analyzer import errors, sql_functions, windows
 from catalyst.analyzer.arguments import by_position, refuse_lambda, resolve_arguments
 from catalyst.analyzer.block import GroupingCall
@@ -9,7 +11,7 @@ from catalyst.analyzer.clause import Clause, Place, resolves
 from catalyst.analyzer.expressions import resolve_sort_order
 from catalyst.analyzer.padding import COMPARISONS, pad_chars
 from catalyst.catalog.definitions import SqlFunction, quoted
-from catalyst.errors import SqlError
+from catalyst.errors import SqlError, Unsupported, WrongNumArgs
 from catalyst.expressions.aggregates import AggregateCall, GeneratorCall
 from catalyst.expressions.base import Attribute, Expression, Literal
 from catalyst.expressions.function import Clause as Takes
@@ -19,7 +21,7 @@ from catalyst.functions import BUILTINS
 from catalyst.functions.temporal.column_names import temporal_layout
 from catalyst.logical import unresolved as u
 from catalyst.parser import parse_expression, parse_schema
-from columnar.types import BOOLEAN
+from columnar.types import BOOLEAN, STRING, DataType, StructType
 
 _WITH_AGGREGATES = (
     Place.SELECT, Place.HAVING, Place.QUALIFY, Place.ORDER_BY, Place.PIPE_AGGREGATE, Place.PIVOT,
@@ -45,7 +47,7 @@ def resolve_call(node: u.FunctionCall, clause: Clause) -> Expression:
     if isinstance(function, SqlFunction):
         return sql_functions.inline_scalar(function, node, clause)
     if function.kind is Kind.GENERATOR:
-        inside_select = clause.place in (Place.SELECT, Place.AGGREGATE, Place.PIPE)
+        inside_select = clause.place in (Place.SELECT, Place.AGGREGATE, Place.PIPE, Place.GENERATOR)
         problem = f"`{function.name}` makes rows, so it must be a whole item of a select list, or be in FROM."
         sub = "NESTED_IN_EXPRESSIONS" if inside_select else "OUTSIDE_SELECT"
         raise errors.UnsupportedGenerator(sub=sub, problem=problem)
@@ -59,9 +61,17 @@ def resolve_call(node: u.FunctionCall, clause: Clause) -> Expression:
     if function.kind is Kind.AGGREGATE:
         return _aggregate(node, function, clause)
     bound = bind_call(node, function, clause)
+    if node.is_operator and function.name == "struct":
+        clause.rewritten[id(node)] = _as_named_struct(node, bound.type)
     if function.name == "typed_literal":
         clause.rewritten[id(node)] = Literal(bound.constant_value(), bound.type)
     return bound
+
+
+def _as_named_struct(row: u.FunctionCall, type: DataType) -> Expression:
+    """What Spark names a row `(a, b)` after."""
+    assert isinstance(type, StructType)
+    return u.operator("named_struct", *chain(*zip([Literal(name, STRING) for name in type.names], row.args)))
 
 
 def resolve_generator(node: Expression, clause: Clause) -> GeneratorCall | None:
@@ -113,6 +123,8 @@ def _written_arguments(node: u.FunctionCall, function: Function, clause: Clause)
     args = node.args
     if node.is_operator:
         return args
+    if function.name == "count" and not args:
+        raise WrongNumArgs(sub="WITH_SUGGESTION", function="count", expected="`*` or 1 or more", actual=0)
     if function.name == "count" and len(args) == 1 and isinstance(star := args[0], u.Star):
         if not star.qualifier and not star.excluded and not node.distinct:
             return ()
@@ -227,6 +239,10 @@ def _grouping(node: u.FunctionCall, function: Function, clause: Clause) -> Expre
     inner = _over_input_rows(clause)
     args = tuple(resolve_arguments(function.name, node.args, inner))
     type = Invocation(function.name, args, clause.settings, node.origin).bound_to(function).type
+    if clause.place is Place.PIPE_AGGREGATE:
+        raise Unsupported(
+            sub="PIPE_OPERATOR_AGGREGATE_UNSUPPORTED_CASE", feature="grouping() in |> AGGREGATE"
+        )
     if clause.block is None or clause.place not in _WITH_AGGREGATES:
         raise errors.GroupingWithoutSets
     call = GroupingCall(function.name, args)

@@ -18,7 +18,7 @@ from catalyst.expressions.function import bind
 from catalyst.logical.plan import LogicalPlan
 from catalyst.logical.unresolved import WindowSpec
 from catalyst.settings import Settings
-from columnar.types import BOOLEAN, VOID, StringType
+from columnar.types import BOOLEAN
 
 
 class Place(enum.Enum):
@@ -34,6 +34,7 @@ class Place(enum.Enum):
     PIPE = "this pipe operator"
     PIPE_AGGREGATE = "|> AGGREGATE"
     PIVOT = "PIVOT"
+    GENERATOR = "the arguments of a table function"
     VALUES = "VALUES"
     EXPRESSION = "this expression"
 
@@ -96,7 +97,7 @@ class Clause:
 
     def condition(self, node: Expression) -> Expression:
         condition = self.resolve(node)
-        if self.place is Place.HAVING and (condition.type == VOID or isinstance(condition.type, StringType)):
+        if self.place is Place.HAVING:
             return coerce(condition, BOOLEAN, self.settings)
         if condition.type != BOOLEAN:
             problem = f"it must be BOOLEAN, not {condition.type.sql}"

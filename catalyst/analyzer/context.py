@@ -49,6 +49,8 @@ class Statement:
     """The declared length of each CHAR column, by id."""
     lambda_parameters: dict[tuple[int, int, DataType], Attribute] = field(default_factory=dict)
     """By nesting depth, position and type, so that lambdas that are written alike are equal."""
+    subquery_sources: dict[int, tuple[LogicalPlan, LogicalPlan]] = field(default_factory=dict)
+    """By `id`: a subquery's plan, and what it was resolved from. Plans of one text differ in their columns' ids."""
     accepted: list[LogicalPlan] = field(default_factory=list)
     """The subtrees that came already resolved."""
 

@@ -8,7 +8,7 @@ from functools import partial
 from catalyst.analyzer import errors
 from catalyst.analyzer.context import Context, resolves_plan
 from catalyst.analyzer.relations import with_names
-from catalyst.analyzer.scope import Resolved
+from catalyst.analyzer.scope import Resolved, Scope, first_of_each
 from catalyst.analyzer.set_operations import as_types, check_widths, combine
 from catalyst.expressions.base import new_id
 from catalyst.expressions.coercion import common_type
@@ -20,7 +20,6 @@ from catalyst.logical.operators import (
     JoinKind,
     PreviousRound,
     Recursion,
-    SetDifference,
     Sort,
 )
 from catalyst.logical.plan import LogicalPlan
@@ -57,7 +56,7 @@ def _use(name: str, key: int, plan: LogicalPlan, context: Context) -> Resolved:
         lengths.update(
             {new.id: lengths[old.id] for new, old in zip(output, plan.output) if old.id in lengths}
         )
-    return Resolved.of(CommonTable(name, key, output, plan), (name,))
+    return Resolved(CommonTable(name, key, output, plan), Scope.of(first_of_each(output, plan.ids), (name,)))
 
 
 def _refuse_reference(context: Context) -> Resolved:
@@ -123,5 +122,3 @@ def _check_references(step: LogicalPlan, key: int) -> None:
                     )
             case Aggregate(aggregates=aggregates, child=child) if aggregates:
                 refuse(child, "under an aggregate")
-            case SetDifference(right=right, intersect=False):
-                refuse(right, "on the right of EXCEPT")

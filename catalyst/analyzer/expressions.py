@@ -10,7 +10,7 @@ from catalyst.analyzer.clause import Clause, Names, Place, resolves
 from catalyst.analyzer.context import Context
 from catalyst.analyzer.scope import Match
 from catalyst.catalog.definitions import Name, quoted
-from catalyst.errors import DataTypeMismatch, SqlError, Unsupported
+from catalyst.errors import AnalysisError, DataTypeMismatch, SqlError, Unsupported
 from catalyst.expressions.base import Expression, Literal, SortOrder
 from catalyst.expressions.casts import cast
 from catalyst.expressions.coercion import is_orderable, plain
@@ -35,22 +35,42 @@ def resolve_column(node: u.ColumnName, clause: Clause) -> Expression:
     parts, context = node.parts, clause.context
     if clause.variables and (match := find_in(clause.variables, parts, context)):
         clause.shown[id(node)] = ".".join(("namedlambdavariable()", *match.fields))
-    elif match := find_in(clause.scopes, parts, context):
-        if len(parts) > 1:
-            clause.shown[id(node)] = ".".join((match.name, *match.fields))
-    elif len(parts) == 1 and (function := _BARE_FUNCTIONS.get(parts[0].lower())):
-        call = clause.rewritten[id(node)] = u.operator(function, origin=node.origin)
+        return _value(match, clause)
+    if (value := _own_column(node, clause)) is not None:
+        return value
+    if len(parts) == 1 and (function := _BARE_FUNCTIONS.get(parts[0].lower())):
+        call = u.operator(function, origin=node.origin)
+        if function != "grouping_id":
+            clause.rewritten[id(node)] = call
         return clause.resolve(call)
-    elif match := _lateral_alias(node, clause) or _from_outside(node, clause):
-        pass
-    elif (replacement := context.statement.offer(node)) is not None:
+    if match := _lateral_alias(node, clause) or _from_outside(node, clause):
+        return _value(match, clause)
+    if (replacement := context.statement.offer(node)) is not None:
         return clause.resolve(replacement)
-    else:
-        raise unresolved_column(parts, clause.scopes)
+    raise unresolved_column(parts, clause.scopes)
+
+
+def _value(match: Match, clause: Clause) -> Expression:
     value: Expression = match.column.attribute
     for field in match.fields:
-        value = bind_extract(value, Literal(field, STRING), context.settings, node.origin)
+        value = bind_extract(value, Literal(field, STRING), clause.settings, None)
     return value
+
+
+def _own_column(node: u.ColumnName, clause: Clause) -> Expression | None:
+    """A column that lacks the named field gives way to one of the same name in a later scope."""
+    failure = None
+    for scope in clause.scopes:
+        if match := scope.find(node.parts, clause.context.exact):
+            if len(node.parts) > 1:
+                clause.shown[id(node)] = ".".join((match.name, *match.fields))
+            try:
+                return _value(match, clause)
+            except AnalysisError as error:
+                failure = failure or error
+    if failure:
+        raise failure
+    return None
 
 
 def find_in(scopes: Iterable[Names], parts: Name, context: Context) -> Match | None:
@@ -79,6 +99,9 @@ def _from_outside(node: u.ColumnName, clause: Clause) -> Match | None:
         match = find_in((around.input, *around.scopes) if aggregated else around.scopes, node.parts, context)
         if match:
             outer.ids.add(match.column.attribute.id)
+            if clause.place in (Place.GROUP_BY, Place.ORDER_BY):
+                problem = f"{clause.place.value} reads a column of the enclosing query"
+                raise errors.UnsupportedSubquery(sub="CORRELATED_REFERENCE", problem=problem)
     if match is None and context.arguments:
         match = context.arguments.find(node.parts, context.exact)
     if match:
@@ -101,7 +124,15 @@ def resolve_extract(node: u.Extract, clause: Clause) -> Expression:
     if isinstance(node.key, Literal) and isinstance(node.key.value, str):
         from_map = child.type.keyword == "map"
         clause.shown[id(node)] = f"[{node.key.value}]" if from_map else f".{node.key.value}"
-    return bind_extract(child, key, clause.settings, node.origin)
+    try:
+        return bind_extract(child, key, clause.settings, node.origin)
+    except AnalysisError as error:
+        if clause.place is not Place.ORDER_BY or len(clause.scopes) < 2:
+            raise
+        try:  # the name may mean an input column that an item of the select list hides
+            return clause.but(scopes=clause.scopes[1:]).resolve(node)
+        except errors.UnresolvedColumn:
+            raise error from None
 
 
 @resolves(u.UnresolvedCast)
@@ -160,10 +191,19 @@ def spelled_out(node: u.Identifier, context: Context) -> Expression:
     return u.FunctionCall(name, node.args, origin=node.origin)
 
 
+def resolve_constant(node: Expression, context: Context) -> Expression | None:
+    """None unless `node` has one value, whatever the rows."""
+    try:
+        value = Clause(context, Place.EXPRESSION).resolve(node)
+    except errors.UnresolvedColumn:
+        return None
+    return value if value.foldable else None
+
+
 def name_from(text: Expression, context: Context) -> Name:
     """The name that the argument of IDENTIFIER spells."""
-    value = Clause(context.but(outer=None), Place.EXPRESSION).resolve(text)
-    if not value.foldable:
+    value = resolve_constant(text, context)
+    if value is None:
         raise errors.NotAConstantString(sub="NOT_CONSTANT")
     if not isinstance(value.type, StringType):
         raise errors.NotAConstantString(sub="WRONG_TYPE" if value.type != VOID else "NULL")

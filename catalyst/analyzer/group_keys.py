@@ -16,7 +16,6 @@ from catalyst.catalog.definitions import Name
 from catalyst.errors import Unsupported
 from catalyst.expressions.base import Expression, Literal
 from catalyst.logical import unresolved as u
-from catalyst.logical.plan import Subquery
 from catalyst.logical.rewriting import substitute_columns
 from catalyst.settings import Setting, boolean
 from columnar.lazy import lazy
@@ -72,7 +71,7 @@ class KeyResolver:
         self._block: Block = select.block
         aliases = (_SelectAliases(items),) if select.settings[GROUP_BY_ALIASES] else ()
         self._clause = Clause(select.context, Place.GROUP_BY, (select.input, *aliases))
-        self._has_star = any(item.written is None for item in items)
+        self._has_star = any(item.of_star for item in items)
         self._positions: dict[Expression, int] = {}
 
     def resolve(self, group_by: u.GroupBy) -> Keys:
@@ -111,10 +110,6 @@ class KeyResolver:
         index = ordinal(node) if self._clause.settings[GROUP_BY_ORDINAL] else None
         if index is not None:
             return self._add(self._at(index, node))
-        if node.contains(Subquery):  # resolved twice, it would not equal itself
-            for item in self._items:
-                if item.written == node:
-                    return self._add(self._inlined(item.value))
         return self._add(self._inlined(self._clause.resolve(node)))
 
     def _at(self, index: int, node: Expression) -> Expression:

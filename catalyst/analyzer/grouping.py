@@ -13,6 +13,7 @@ from collections.abc import Container, Hashable
 
 from catalyst.analyzer import errors
 from catalyst.analyzer.block import Block, GroupingCall
+from catalyst.analyzer.context import Statement
 from catalyst.analyzer.group_keys import Keys
 from catalyst.catalog.definitions import quoted
 from catalyst.expressions.base import Alias, Attribute, Expression, Literal, Named
@@ -28,10 +29,10 @@ _COMMUTATIVE = frozenset(("+", "*", "&", "|", "^", "greatest", "least"))
 
 
 class Grouping:
-    def __init__(self, keys: Keys, child: LogicalPlan) -> None:
+    def __init__(self, keys: Keys, child: LogicalPlan, statement: Statement) -> None:
         self._keys = keys
         self._child = child
-        self._forms = _Forms()
+        self._forms = _Forms(statement)
         self._columns = [
             key if isinstance(key, Attribute) and keys.sets is None and key.id in child.id_set
             else Attribute.fresh(key.name if isinstance(key, Attribute) else "key", key.type)
@@ -147,9 +148,10 @@ class Grouping:
 
 
 class _Forms:
-    """Numbers expressions so that those that differ only in the order of commutative operands get one number."""
+    """Gives one number to expressions that are the same but for the order of commutative operands."""
 
-    def __init__(self) -> None:
+    def __init__(self, statement: Statement) -> None:
+        self._sources = statement.subquery_sources
         self._numbers: dict[Hashable, int] = {}
         self._known: dict[Expression, int] = {}
 
@@ -168,4 +170,7 @@ class _Forms:
                 return min((operator, a, b), (expression.mirrored().operator, b, a))
             case Junction(terms):
                 return (expression.__class__, frozenset(map(self.of, terms)))
-        return expression
+            case Subquery(plan) if id(plan) in self._sources:
+                values = tuple(map(self.of, expression.children))
+                return (expression.__class__, self._sources[id(plan)][1], plan.outer_references, values)
+        return expression.map_children(lambda child: Literal(self.of(child), INT))

@@ -21,8 +21,7 @@ class Item(NamedTuple):
     column: Column
     """If it is computed, its definition is pending in the clause's block."""
     value: Expression
-    written: Expression | None = None
-    """Without its alias. None for a column of a star."""
+    of_star: bool = False
 
 
 class EarlierAliases:
@@ -52,10 +51,10 @@ def resolve_items(nodes: Sequence[Expression], clause: Clause) -> list[Item]:
         if isinstance(node, u.Star):
             for named, qualifier in stars.expand(node, clause):
                 if isinstance(named, Alias):
-                    items.append(Item(Column(block.define(named)), named.child))
+                    items.append(Item(Column(block.define(named)), named.child, of_star=True))
                     aliases.add(named.attribute)
                 else:
-                    items.append(Item(Column(named, qualifier), named))
+                    items.append(Item(Column(named, qualifier), named, of_star=True))
             continue
         node, names = (node.child, node.names) if isinstance(node, u.As) else (node, ())
         if isinstance(node, u.Identifier):
@@ -63,15 +62,16 @@ def resolve_items(nodes: Sequence[Expression], clause: Clause) -> list[Item]:
         if generator := resolve_generator(node, clause):
             columns = generated_columns(generator, names)
             block.generator(generator, columns)
-            items += [Item(Column(column), column, node) for column in columns]
+            items += [Item(Column(column), column) for column in columns]
             for column in columns if names else ():
                 aliases.add(column)
             continue
         if len(names) > 1:
             raise errors.MultipleAliases(at=node.origin)
         items.append(_item(node, names[0] if names else None, clause))
-        if names:
-            aliases.add(items[-1].column.attribute)
+        column = items[-1].column.attribute
+        if names or (isinstance(node, u.ColumnName) and column.id in block.pending and len(node.parts) > 1):
+            aliases.add(column)
     return items
 
 
@@ -81,14 +81,14 @@ def _item(node: Expression, name: str | None, clause: Clause) -> Item:
         match = clause.input.find(node.parts, context.exact)
         if match and match.column.attribute is value:
             attribute = value if value.name == match.name else value.replace(name=match.name)
-            return Item(Column(attribute, match.column.qualifier), value, node)
+            return Item(Column(attribute, match.column.qualifier), value)
     alias = Alias.fresh(value, column_name(node, clause) if name is None else name)
     if isinstance(value, Attribute):
         alias = alias.replace(comment=value.comment) if value.comment else alias
         if value.id in context.statement.char_lengths:
             context.statement.char_lengths[alias.id] = context.statement.char_lengths[value.id]
     assert clause.block is not None
-    return Item(Column(clause.block.define(alias)), value, node)
+    return Item(Column(clause.block.define(alias)), value)
 
 
 def generated_columns(generator: GeneratorCall, names: Sequence[str]) -> tuple[Attribute, ...]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from decimal import Decimal
+from typing import Any
 
 from catalyst.analyzer.clause import Clause
 from catalyst.expressions.aggregates import Frame
@@ -13,7 +14,7 @@ from catalyst.expressions.coercion import plain
 from catalyst.expressions.function import Function, plain_display
 from catalyst.functions import BUILTINS
 from catalyst.logical import unresolved as u
-from catalyst.logical.plan import InSubquery
+from catalyst.logical.plan import Exists, InSubquery, Subquery
 from catalyst.settings import Settings
 from columnar import types as t
 
@@ -35,8 +36,10 @@ def text(node: Expression, clause: Clause) -> str:
         case u.Extract(child, key):
             return text(child, clause) + (shown or f"[{text(key, clause)}]")
         case InSubquery(values=values):
-            tested = _listed(values, clause)
-            return f"({tested if len(values) == 1 else _struct_of(values, clause)} IN ({shown}))"
+            tested = _listed(values, clause) if len(values) == 1 else _struct_of(values, clause)
+            return f"({tested} IN ({_subquery('listquery', node, clause)}))"
+        case Subquery():
+            return _subquery("exists" if isinstance(node, Exists) else "scalarsubquery", node, clause)
         case _ if shown is not None:
             return shown
         case u.ColumnName(parts):
@@ -45,6 +48,8 @@ def text(node: Expression, clause: Clause) -> str:
             return literal_text(node, clause.settings)
         case u.FunctionCall():
             return _call(node, clause)
+        case u.UnresolvedCast(child, t.ArrayType() | t.MapType() | t.StructType()):
+            return text(child, clause)
         case u.UnresolvedCast(child, target, is_try):
             return f"{'TRY_' * is_try}CAST({text(child, clause)} AS {plain(target).sql})"
         case u.Case():
@@ -83,6 +88,19 @@ def literal_text(literal: Literal, settings: Settings) -> str:
 
 def _listed(nodes: Iterable[Expression], clause: Clause) -> str:
     return ", ".join(text(node, clause) for node in nodes)
+
+
+def _subquery(word: str, node: Subquery, clause: Clause) -> str:
+    """Spark lists each mention of a column of the enclosing query."""
+    plan = clause.subqueries[id(node)]
+    mentions = [
+        column.name
+        for operator in (plan.walk() if plan.outer_references else ())
+        for expression in operator.expressions
+        for column in expression.find_all(Attribute)
+        if column.id in plan.outer_references
+    ]
+    return plain_display(word, mentions)
 
 
 def _struct_of(values: Iterable[Expression], clause: Clause) -> str:
@@ -141,9 +159,10 @@ def _window(call: u.FunctionCall, spec: u.WindowSpec, clause: Clause) -> str:
 
 
 def _frame(frame: Frame, clause: Clause) -> str:
+    bounds: list[Any] = [clause.rewritten.get(id(bound), bound) for bound in (frame.start, frame.end)]
     start, end = (
         bound.edge.value if bound.offset is None else f"{text(bound.offset, clause)} {bound.edge.value}"
-        for bound in (frame.start, frame.end)
+        for bound in bounds
     )
     return f"{'ROWS' if frame.by_rows else 'RANGE'} BETWEEN {start} AND {end}"
 

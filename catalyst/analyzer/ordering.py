@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from catalyst.analyzer import errors
-from catalyst.analyzer.clause import Clause, Place
+from catalyst.analyzer.clause import Clause
 from catalyst.analyzer.context import Context
-from catalyst.analyzer.expressions import find_in, sort_by
+from catalyst.analyzer.expressions import find_in, resolve_constant, sort_by
 from catalyst.analyzer.group_keys import is_all, ordinal
 from catalyst.analyzer.scope import Scope
 from catalyst.expressions.base import Expression, SortOrder
 from catalyst.logical import unresolved as u
 from catalyst.logical.operators import Limit
-from catalyst.logical.plan import LogicalPlan
+from catalyst.logical.plan import Exists, InSubquery, LogicalPlan
 from catalyst.settings import Setting, boolean
 from columnar.types import INT
 
@@ -24,6 +26,12 @@ def resolve_order(node: u.Organized, output: Scope, clause: Clause) -> tuple[Sor
     if is_all([key.child for key in node.order]) and not find_in(clause.scopes, ("all",), clause.context):
         return tuple([sort_by(column, node.order[0]) for column in output.attributes])
     return tuple([sort_by(_key(key.child, output, clause), key) for key in node.order])
+
+
+def check_order(order: Sequence[SortOrder]) -> None:
+    if any(key.contains((Exists, InSubquery)) for key in order):
+        problem = "IN and EXISTS cannot be used in ORDER BY"
+        raise errors.UnsupportedSubquery(sub="UNSUPPORTED_IN_EXISTS_SUBQUERY", problem=problem)
 
 
 def _key(node: Expression, output: Scope, clause: Clause) -> Expression:
@@ -46,8 +54,8 @@ def limited(plan: LogicalPlan, node: u.Organized, context: Context) -> LogicalPl
 
 
 def row_count(node: Expression, clause: str, context: Context) -> int:
-    value = Clause(context, Place.EXPRESSION).resolve(node)
-    if not value.foldable:
+    value = resolve_constant(node, context)
+    if value is None:
         sub = "IS_UNFOLDABLE"
     elif value.type != INT:
         sub = "DATA_TYPE"

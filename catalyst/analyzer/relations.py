@@ -118,12 +118,12 @@ def _renamed(column: Attribute, name: str, context: Context, comment: str | None
 @resolves_plan(u.Aliased)
 def resolve_aliased(node: u.Aliased, context: Context) -> Resolved:
     source = context.resolve(node.child)
-    if (
-        node.columns
-        and isinstance(node.child, u.TableFunction)
-        and len(node.columns) != len(source.scope.columns)
-    ):
-        raise errors.TableFunctionAliasCount(expected=len(source.scope.columns), actual=len(node.columns))
+    expected, actual = len(source.scope.columns), len(node.columns)
+    if actual not in (0, expected) and isinstance(node.child, u.TableFunction):
+        raise errors.TableFunctionAliasCount(expected=expected, actual=actual)
+    if actual not in (0, expected) and isinstance(node.child, u.InlineTable):
+        problem = f"it has {expected} column(s), and {actual} name(s) for them"
+        raise errors.InvalidInlineTable(sub="NUM_COLUMNS_MISMATCH", problem=problem)
     plan = with_names(source, node.columns, context)
     return Resolved(plan, Scope.of(plan.output, () if node.name is None else (node.name,)))
 

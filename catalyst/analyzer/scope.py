@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from catalyst.analyzer.errors import AmbiguousReference
@@ -116,6 +116,12 @@ def project(columns: Sequence[Named], plan: LogicalPlan) -> LogicalPlan:
 def converted(column: Attribute, value: Expression) -> Named:
     """`value`, which is `column` or a cast of it, under the column's name."""
     return column if value is column else Alias.fresh(value, column.name)
+
+
+def first_of_each(columns: Sequence[Attribute], sources: Iterable[Hashable]) -> list[Attribute]:
+    """With each column that has the source of an earlier one as that one, so that `SELECT a, a` is not ambiguous."""
+    first: dict[Hashable, Attribute] = {}
+    return [first.setdefault((source, column.name), column) for column, source in zip(columns, sources)]
 
 
 def without_repeats(columns: Iterable[Named]) -> list[Named]:

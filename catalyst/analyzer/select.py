@@ -78,6 +78,7 @@ def _sorted(source: Resolved, node: u.Organized, context: Context) -> Resolved:
         return source
     clause = Clause(context, Place.ORDER_BY, (_Unambiguous(source.scope),), rows=source.scope)
     order = ordering.resolve_order(node, source.scope, clause)
+    ordering.check_order(order)
     return Resolved(Sort(order, source.plan), source.scope) if order else source
 
 
@@ -119,7 +120,7 @@ class QueryBlock:
         self._output = Scope([item.column for item in self.items])
 
     def group(self, keys: Keys) -> None:
-        self._grouping = Grouping(keys, self._source.plan)
+        self._grouping = Grouping(keys, self._source.plan, self.clause.context.statement)
 
     def _later_clause(self, place: Place, *scopes: Names) -> Clause:
         return self.clause.but(place=place, scopes=scopes, rows=self._source.scope, lateral=None)
@@ -148,7 +149,11 @@ class QueryBlock:
         )
 
     def qualify(self, node: Expression) -> None:
-        condition = self._later_clause(Place.QUALIFY, self._grouped_input(), self._output).condition(node)
+        """A name means an item of the select list first only if that list has a window function."""
+        scopes = [self._grouped_input(), self._output]
+        if self.block.windowed:
+            scopes.reverse()
+        condition = self._later_clause(Place.QUALIFY, *scopes).condition(node)
         if not self.block.windowed:
             raise errors.QualifyWithoutWindow(at=node.origin)
         if not condition.references.isdisjoint(column.id for column in self.block.aggregates.values()):
@@ -170,6 +175,7 @@ class QueryBlock:
             )
 
         self._order = self._with_keys(resolve)
+        ordering.check_order(self._order)
 
     def finish(self) -> Resolved:
         block, plan = self.block, self._source.plan

@@ -6,7 +6,15 @@ from collections.abc import Sequence
 
 from catalyst.analyzer import errors
 from catalyst.analyzer.context import Context, resolves_plan
-from catalyst.analyzer.scope import Column, Resolved, Scope, converted, project, without_repeats
+from catalyst.analyzer.scope import (
+    Column,
+    Resolved,
+    Scope,
+    converted,
+    first_of_each,
+    project,
+    without_repeats,
+)
 from catalyst.errors import Unsupported
 from catalyst.expressions.base import Attribute
 from catalyst.expressions.coercion import coerce, common_type
@@ -40,7 +48,8 @@ def combine(node: u.SetOperation, inputs: Sequence[Resolved], settings: Settings
     qualifiers = [
         c.qualifier if c.attribute.type == type else () for c, type in zip(inputs[0].scope.columns, types)
     ]
-    return Resolved(plan, Scope(list(map(Column, plan.output, qualifiers))))
+    columns = first_of_each(plan.output, zip(*[input.scope.attributes for input in inputs]))
+    return Resolved(plan, Scope(list(map(Column, columns, qualifiers))))
 
 
 def check_widths(outputs: Sequence[Sequence[Attribute]], operator: str) -> None:

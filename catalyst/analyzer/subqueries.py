@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from catalyst.analyzer import errors
-from catalyst.analyzer.clause import Clause, Place, resolves
+from catalyst.analyzer.clause import Clause, resolves
 from catalyst.analyzer.context import Outer
 from catalyst.analyzer.scope import Resolved, converted, project
 from catalyst.errors import DataTypeMismatch
@@ -17,42 +17,38 @@ def resolve_correlated(plan: LogicalPlan, clause: Clause) -> Resolved:
     return clause.context.but(outer=Outer(clause)).resolve(plan)
 
 
-def _plan_of(node: Subquery, clause: Clause, word: str) -> LogicalPlan:
+def _plan_of(node: Subquery, clause: Clause) -> LogicalPlan:
     if clause.variables:
         raise errors.UnsupportedSubquery(sub="HIGHER_ORDER_FUNCTION", problem="it is inside a lambda")
-    if id(node) in clause.subqueries:
-        return clause.subqueries[id(node)]
-    outer = Outer(clause)
-    plan = clause.subqueries[id(node)] = clause.context.but(outer=outer).resolve(node.plan).finished()
-    read = (
-        [c.attribute.name for c in clause.input.columns if c.attribute.id in outer.ids] if outer.ids else ()
-    )
-    clause.shown[id(node)] = f"{word}({', '.join(read)})"
-    if clause.place is Place.ORDER_BY and isinstance(node, Exists | InSubquery):
-        problem = "IN and EXISTS cannot be used in ORDER BY"
-        raise errors.UnsupportedSubquery(sub="UNSUPPORTED_IN_EXISTS_SUBQUERY", problem=problem)
-    return plan
+    if id(node) not in clause.subqueries:
+        clause.subqueries[id(node)] = resolve_correlated(node.plan, clause).finished()
+    return clause.subqueries[id(node)]
+
+
+def _recorded(resolved: Subquery, written: Subquery, clause: Clause) -> Subquery:
+    clause.context.statement.subquery_sources[id(resolved.plan)] = (resolved.plan, written.plan)
+    return resolved
 
 
 @resolves(ScalarSubquery)
 def resolve_scalar(node: ScalarSubquery, clause: Clause) -> Expression:
-    plan = _plan_of(node, clause, "scalarsubquery")
+    plan = _plan_of(node, clause)
     if len(plan.output) != 1:
         sub = "SCALAR_SUBQUERY_RETURN_MORE_THAN_ONE_OUTPUT_COLUMN"
         raise errors.ScalarSubqueryWidth(sub=sub, count=len(plan.output))
-    return ScalarSubquery(plan, origin=node.origin)
+    return _recorded(ScalarSubquery(plan, origin=node.origin), node, clause)
 
 
 @resolves(Exists)
 def resolve_exists(node: Exists, clause: Clause) -> Expression:
-    return Exists(_plan_of(node, clause, "exists"), origin=node.origin)
+    return _recorded(Exists(_plan_of(node, clause), origin=node.origin), node, clause)
 
 
 @resolves(InSubquery)
 def resolve_in(node: InSubquery, clause: Clause) -> Expression:
     settings = clause.settings
     values = [clause.resolve(value) for value in node.values]
-    plan = _plan_of(node, clause, "listquery")
+    plan = _plan_of(node, clause)
     if len(values) != len(plan.output):
         problem = f"it tests {len(values)} value(s) against {len(plan.output)} column(s)"
         raise DataTypeMismatch(sub="IN_SUBQUERY_LENGTH_MISMATCH", subject="IN", problem=problem)
@@ -68,4 +64,4 @@ def resolve_in(node: InSubquery, clause: Clause) -> Expression:
             raise DataTypeMismatch(sub="INVALID_ORDERING_TYPE", subject="IN", problem=problem)
         values[position] = coerce(values[position], type, settings)
         columns.append(converted(column, coerce(column, type, settings)))
-    return InSubquery(project(columns, plan), tuple(values), origin=node.origin)
+    return _recorded(InSubquery(project(columns, plan), tuple(values), origin=node.origin), node, clause)

@@ -19,7 +19,7 @@ from columnar.types import BIGINT
 
 @resolves_plan(u.TableFunction)
 def resolve_table_function(node: u.TableFunction, context: Context) -> Resolved:
-    clause = Clause(context, Place.EXPRESSION)
+    clause = Clause(context, Place.GENERATOR)
     function = look_up(node, clause)
     if isinstance(function, SqlFunction) and function.is_table:
         return sql_functions.inline_table(function, node, clause)
@@ -60,7 +60,7 @@ def _range(node: u.TableFunction, clause: Clause) -> Range:
 @resolves_plan(u.LateralView)
 def resolve_lateral_view(node: u.LateralView, context: Context) -> Resolved:
     plan, scope = context.resolve(node.child)
-    clause = Clause(context, Place.EXPRESSION, (scope,))
+    clause = Clause(context, Place.GENERATOR, (scope,))
     generator = resolve_generator(node.generator, clause)
     if generator is None:
         name = quoted(*node.generator.name)

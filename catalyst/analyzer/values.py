@@ -10,10 +10,10 @@ from catalyst.analyzer.clause import Clause, Place
 from catalyst.analyzer.context import Context, resolves_plan
 from catalyst.analyzer.scope import Resolved
 from catalyst.errors import ExecutionError
-from catalyst.expressions.base import Alias, Attribute, Expression
+from catalyst.expressions.base import Attribute, Expression
 from catalyst.expressions.coercion import coerce, common_type
 from catalyst.logical import unresolved as u
-from catalyst.logical.operators import ONE_ROW_RELATION, LocalRelation, Project, Union
+from catalyst.logical.operators import LocalRelation
 from catalyst.logical.plan import Subquery
 from catalyst.settings import Settings
 from columnar import Batch, Vector
@@ -32,14 +32,11 @@ def resolve_values(node: u.InlineTable, context: Context) -> Resolved:
     output = tuple(
         Attribute.fresh(f"col{i}", _type_of(cells, i, settings)) for i, cells in enumerate(columns, 1)
     )
-    varying = [cell for row in rows for cell in row if not cell.foldable]
-    if not all(cell.deterministic for cell in varying):
-        problem = "its values must be deterministic"
+    for cell in (cell for row in rows for cell in row if not cell.foldable):
+        if cell.contains(Subquery):
+            raise errors.UnsupportedSubquery(sub="SCALAR_SUBQUERY_IN_VALUES", problem="it is inside VALUES")
+        problem = "its values must be constants"
         raise errors.InvalidInlineTable(sub="CANNOT_EVALUATE_EXPRESSION_IN_INLINE_TABLE", problem=problem)
-    if any(cell.contains(Subquery) for cell in varying):
-        raise errors.UnsupportedSubquery(sub="SCALAR_SUBQUERY_IN_VALUES", problem="it is inside VALUES")
-    if varying:  # they read an enclosing query, or are calls with lambdas
-        return Resolved.of(_row_by_row(rows, output, settings))
     vectors = {
         i: _evaluate(cells, column.type, settings) for i, (cells, column) in enumerate(zip(columns, output))
     }
@@ -72,16 +69,3 @@ def _evaluate(cells: Sequence[Expression], type: DataType, settings: Settings) -
         problem = error.message.rstrip(".")
         raise errors.InvalidInlineTable(sub="FAILED_SQL_EXPRESSION_EVALUATION", problem=problem) from None
     return Vector.from_list(type, values)
-
-
-def _row_by_row(
-    rows: Sequence[Sequence[Expression]], output: tuple[Attribute, ...], settings: Settings
-) -> Union | Project:
-    inputs = tuple(
-        Project(
-            tuple(Alias.fresh(coerce(cell, c.type, settings), c.name) for cell, c in zip(row, output)),
-            ONE_ROW_RELATION,
-        )
-        for row in rows
-    )
-    return Union(inputs, output) if len(inputs) > 1 else inputs[0]

@@ -106,6 +106,14 @@ def _resolve_frame(
         return Frame(False, *bounds), order
     if len(order) > 1:
         raise _invalid_frame("RANGE_FRAME_MULTI_ORDER", "RANGE with an offset needs a single sort key")
+    for written, bound in zip((frame.start, frame.end), bounds):
+        is_cast = (
+            isinstance(order[0].type, t.NumericType) and bound.offset and bound.offset.type != order[0].type
+        )
+        if is_cast and written.edge is Edge.PRECEDING:  # this is how Spark then names the column
+            clause.rewritten[id(written)] = FrameBound(
+                Edge.FOLLOWING, u.operator("negative", *written.children)
+            )
     return _value_frame(bounds, order[0], clause)
 
 
@@ -159,9 +167,7 @@ def _distance(offset: Expression, key: t.DataType, clause: Clause) -> Expression
     if isinstance(key, t.NumericType) and isinstance(given, t.NumericType | t.StringType | t.BooleanType):
         return cast(offset, key, clause.settings)
     is_interval = isinstance(given, t.AnsiIntervalType | t.CalendarIntervalType)
-    if isinstance(key, t.StringType | t.BooleanType | t.BinaryType) or not (
-        is_interval or isinstance(given, t.NumericType)
-    ):
+    if isinstance(key, t.StringType | t.BooleanType) or not (is_interval or isinstance(given, t.NumericType)):
         problem = f"no offset of type {given.sql} can be added to {key.sql}"
         raise _invalid_frame("SPECIFIED_WINDOW_FRAME_UNACCEPTED_TYPE", problem)
     match key, given:

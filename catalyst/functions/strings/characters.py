@@ -116,7 +116,7 @@ def _translate(strings: Vector, sources: str, targets: str) -> Vector:
     return _map_chars(strings, lambda char: table.get(comparable(char), char))
 
 
-_MASK_PARAMETERS = ("str", "upperChar='X'", "lowerChar='x'", "digitChar='n'", "otherChar=NULL")
+_MASK_PARAMETERS = ("str", "upperChar", "lowerChar", "digitChar", "otherChar")
 
 
 @function(
@@ -136,7 +136,7 @@ def mask(call: Invocation) -> Expression:
     strings, *options = call.take(exactly(STRING))
     marks: list[str | None] = ["X", "x", "n", None]
     for position, option in enumerate(options):
-        name = _MASK_PARAMETERS[position + 1].partition("=")[0]
+        name = _MASK_PARAMETERS[position + 1]
         if not option.foldable:
             raise call.mismatch(f"`{name}` must be a constant", "NON_FOLDABLE_INPUT")
         mark = marks[position] = option.constant_value()
