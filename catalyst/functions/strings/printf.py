@@ -21,7 +21,7 @@ from catalyst.expressions.function import Invocation, function
 from catalyst.functions.strings.building import padded
 from catalyst.functions.strings.common import TEXT, check_size, per_option, spans_of_text
 from catalyst.functions.strings.letter_case import upper
-from columnar import Constant, Vector
+from columnar import Constant, Vector, layout
 from columnar import types as t
 from columnar.spans import Spans, joined
 from columnar.types import STRING
@@ -92,7 +92,11 @@ def _aligned(texts: Vector, field: Field) -> Spans:
     spans = Spans.of(upper(texts) if field.conversion[0].isupper() else texts)
     if not field.width:
         return spans
-    lengths = np.maximum(spans.char_counts(), field.width)
+    widths = field.width
+    if not spans.bytewise:  # Java counts a character of four bytes as two
+        before = layout.offsets_from_lengths(spans.data >= 0xF0)
+        widths -= before[spans.ends] - before[spans.starts]
+    lengths = np.maximum(spans.char_counts(), widths)
     side = "rpad" if "-" in field.flags else "lpad"
     return Spans.of(padded(side, spans, lengths, spans_of_text(" ", len(texts))))
 
@@ -103,7 +107,7 @@ def _converted(values: Vector, field: Field, zone: str) -> Vector:
         values = Vector(t.BOOLEAN, values.valid_mask & (values.narrow if values.type == t.BOOLEAN else True))
     texts = apply_to_rows(partial(_texts, field, zone), [values], STRING, Nulls.PROPAGATES)
     if texts.valid is not None:
-        null = spans_of_text("null", length).emptied(~texts.valid)
+        null = spans_of_text("null"[: field.precision], length).emptied(~texts.valid)
         texts = joined(STRING, [Spans.of(texts).emptied(texts.valid), null])
     if kind in "sb" and field.precision is not None:
         spans = Spans.of(texts)

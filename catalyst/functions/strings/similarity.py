@@ -19,11 +19,11 @@ from columnar.types import BOOLEAN, DOUBLE, INT, STRING
 _MAX_CHARACTER_PAIRS = 10**10
 
 
-def _check_effort(function: str, left: Vector, right: Vector, limit: int = _MAX_CHARACTER_PAIRS) -> None:
+def _check_effort(function: str, left: Vector, right: Vector) -> None:
     """The work is quadratic, and a batch cannot be cancelled."""
-    if (Spans.of(left).sizes * Spans.of(right).sizes).sum(dtype=np.float64) > limit:
+    if (Spans.of(left).sizes * Spans.of(right).sizes).sum(dtype=np.float64) > _MAX_CHARACTER_PAIRS:
         raise LimitExceeded(
-            subject=f"`{function}`", limit=f"{limit:,} pairs of characters in a batch of rows"
+            subject=f"`{function}`", limit=f"{_MAX_CHARACTER_PAIRS:,} pairs of characters in a batch of rows"
         )
 
 
@@ -54,9 +54,17 @@ def jaro_winkler_similarity(left: Vector, right: Vector) -> Vector:
     return rowwise(_jaro_winkler, DOUBLE)(left, right)
 
 
+def _code_units(text: str) -> str:
+    """As Java holds it, with two surrogates for a character beyond 16 bits."""
+    if text.isascii():
+        return text
+    return "".join(map(chr, memoryview(text.encode("utf-16", "surrogatepass")).cast("H")[1:]))
+
+
 def _jaro_winkler(left: str, right: str) -> float:
     if left == right:
         return 1.0
+    left, right = _code_units(left), _code_units(right)
     reach = max(max(len(left), len(right)) // 2 - 1, 0)
     search_from: dict[str, int] = {}
     places = []
