@@ -25,6 +25,7 @@ class SharedState:
         _tune_process()
         self.conf = dict(RuntimeConfig(conf).items())
         self.budget = memory.MemoryBudget(memory_limit or memory.default_limit())
+        memory.open_budgets.append(self.budget)
         self.cache = CacheManager(self.budget)
         self.pool = ThreadPool()
         self.extensions = Extensions()
@@ -34,6 +35,8 @@ class SharedState:
     def close(self) -> None:
         self.cache.clear()
         self.pool.close()
+        if self.budget in memory.open_budgets:
+            memory.open_budgets.remove(self.budget)
         self.catalog.close()
 
 

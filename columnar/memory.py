@@ -6,13 +6,16 @@ import contextlib
 import ctypes
 import os
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pyarrow as pa
 
 _DEFAULT_SHARE = 0.6
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_ALWAYS_FITS = 4 << 20
+_RETRY_SECONDS = 0.005
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
@@ -31,25 +34,60 @@ def default_limit() -> int:
 
 
 class MemoryBudget:
-    """Counts the bytes that are held for longer than a batch. Before it refuses, it evicts cached data."""
+    """Counts the bytes that are held for longer than a batch.
+
+    Before it refuses, it evicts cached data, and then has queries write what they hold to disk.
+    """
 
     def __init__(self, limit: int) -> None:
         self.limit = limit
         self.used = 0
         self.evict: Callable[[int], object] = lambda size: None
         """Asked to release at least so many bytes."""
+        self.spill: Callable[[int], object] = lambda size: None
+        """Asked the same, if evicting was not enough."""
+        self._workers = 0
         self._lock = threading.RLock()  # a finalizer may release memory at any moment
 
     def try_reserve(self, size: int, evicting: bool = True) -> bool:
         if self._take(size):
             return True
-        if evicting and size <= self.limit:
-            self.evict(self.used + size - self.limit)
-        return self._take(size)
+        for reclaim in (self.evict, self.spill) if evicting and size <= self.limit else ():
+            reclaim(self.used + size - self.limit)
+            if self._take(size):
+                return True
+        return False
+
+    def overdraw(self, size: int) -> None:
+        """Count bytes that a query cannot go on without, even past the limit. Others then make room."""
+        with self._lock:
+            self.used += size
 
     def release(self, size: int) -> None:
+        self.overdraw(-size)
+
+    @contextlib.contextmanager
+    def working(self, size: int, check: Callable[[], None]) -> Iterator[None]:
+        """Hold the temporary arrays of one computation, which must not yield or ask for more of this kind.
+
+        Such memory soon comes back, so a query waits for its turn rather than fail. `check` may end the wait.
+        """
+        if size > self.limit:
+            raise OverBudget(size, self.limit)
+        while not self.try_reserve(size):
+            if not self._workers:
+                self.overdraw(size)
+                break
+            check()
+            time.sleep(_RETRY_SECONDS)
         with self._lock:
-            self.used -= size
+            self._workers += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._workers -= 1
+                self.used -= size
 
     def _take(self, size: int) -> bool:
         with self._lock:
@@ -57,6 +95,24 @@ class MemoryBudget:
             if fits:
                 self.used += size
             return fits
+
+
+open_budgets: list[MemoryBudget] = []
+"""A server has one. Where a process has several, `require` asks the newest."""
+
+
+def require(size: float) -> None:
+    """Call before making one array of `size` bytes: it makes room, or raises `OverBudget`.
+
+    One array may take half of the limit, since whatever reads it is likely to make a copy.
+    """
+    if size < _ALWAYS_FITS:
+        return
+    budget = open_budgets[-1] if open_budgets else MemoryBudget(default_limit())
+    if size > budget.limit // 2:
+        raise OverBudget(int(size), budget.limit)
+    if budget.try_reserve(int(size)):
+        budget.release(int(size))
 
 
 class Reservation:
