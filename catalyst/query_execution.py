@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import logging
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Hashable, Iterator, Mapping
+from typing import cast
 
 from catalyst.analyzer import Analyzer
+from catalyst.catalog.session import SessionCatalog
 from catalyst.commands import run_command
 from catalyst.commands.environment import Environment
 from catalyst.control import QueryControl
@@ -14,10 +16,12 @@ from catalyst.errors import InternalError, LimitExceeded, OutOfMemory, SqlError
 from catalyst.execution.metrics import Metrics
 from catalyst.execution.plan import PhysicalPlan, Run
 from catalyst.expressions.base import Expression
+from catalyst.extensions import Extensions
 from catalyst.logical.operators import LocalRelation
 from catalyst.logical.plan import Command, LogicalPlan
 from catalyst.optimizer import Estimator, Optimizer
 from catalyst.parser import parse_statement, substitute_variables
+from catalyst.plan_cache import KeptPlan, PlanCache, RecordingCatalog
 from catalyst.planner import STRATEGIES, Planner, prepare
 from catalyst.session import SessionState
 from catalyst.settings import Settings
@@ -65,7 +69,9 @@ class QueryExecution:
         self.control = control or QueryControl()
         self.settings = settings or session.settings()
         self.metrics = Metrics()
-        self._analyzer = Analyzer(session.catalog, self.settings, parameters, self._shared.extensions)
+        self._parameters = parameters
+        self._catalog = RecordingCatalog(session.catalog)
+        self._registry = self._shared.cache.registry
         self._snapshots = Snapshots()
         self._estimate = Estimator(self._snapshots)
 
@@ -74,10 +80,12 @@ class QueryExecution:
         if not isinstance(self._statement, str):
             return self._statement
         with as_sql_errors():
-            return parse_statement(substitute_variables(self._statement, self.settings))
+            return parse_statement(self._text)
 
     @lazy
     def analyzed(self) -> LogicalPlan:
+        if self._kept is not None:
+            return self._kept.analyzed
         if self._is_analyzed or isinstance(self.logical, Command):
             return self.logical
         with as_sql_errors():
@@ -119,7 +127,11 @@ class QueryExecution:
     @lazy
     def executedPlan(self) -> PhysicalPlan:
         with as_sql_errors():
-            return prepare(self.sparkPlan, self._planner)
+            if self._kept is not None and self._kept.still_fits(self._shared.cache.registry, self._estimate):
+                return self._kept.physical
+            physical = prepare(self.sparkPlan, self._planner)
+            self._keep(physical)
+            return physical
 
     @property
     def schema(self) -> StructType:
@@ -177,6 +189,44 @@ class QueryExecution:
 
     def _cost_text(self, plan: LogicalPlan) -> str:
         return f", Statistics(rowCount={self._estimate(plan).rows:.0f})"
+
+    @lazy
+    def _text(self) -> str:
+        return substitute_variables(cast(str, self._statement), self.settings)
+
+    @lazy
+    def _analyzer(self) -> Analyzer:
+        catalog = cast(SessionCatalog, self._catalog)
+        return Analyzer(catalog, self.settings, self._parameters, self._shared.extensions)
+
+    @lazy
+    def _plan_key(self) -> Hashable | None:
+        """None if the plan depends on more than the text, the settings and the catalog."""
+        if (
+            not isinstance(self._statement, str)
+            or self._parameters
+            or self._shared.extensions != Extensions()
+        ):
+            return None
+        return PlanCache.key(self._text, self.settings, self._session.catalog)
+
+    @lazy
+    def _kept(self) -> KeptPlan | None:
+        with as_sql_errors():
+            return (
+                None
+                if self._plan_key is None
+                else self._shared.plans.find(self._plan_key, self._session.catalog)
+            )
+
+    def _keep(self, physical: PhysicalPlan) -> None:
+        plan = self.analyzed
+        if self._plan_key is None or isinstance(plan, Command) or self.settings.clock.was_read:
+            return
+        if self._catalog.is_complete and plan.deterministic:
+            answers = self._catalog.answers if self._kept is None else self._kept.answers
+            sizes = KeptPlan.sizes_in(self.optimizedPlan, self._estimate)
+            self._shared.plans.keep(self._plan_key, KeptPlan(plan, answers, physical, self._registry, sizes))
 
     @lazy
     def _planner(self) -> Planner:

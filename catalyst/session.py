@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 import warnings
 from collections.abc import Mapping
@@ -13,11 +14,13 @@ from catalyst.catalog import Catalog
 from catalyst.catalog.session import SessionCatalog
 from catalyst.execution.scheduler import ThreadPool
 from catalyst.extensions import Extensions
+from catalyst.plan_cache import PlanCache
 from catalyst.settings import RuntimeConfig, Settings
 from columnar import memory
 
 _SWITCH_SECONDS = 0.0002
 _RECURSION_LIMIT = 20_000
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 class SharedState:
@@ -30,7 +33,9 @@ class SharedState:
         self.pool = ThreadPool()
         self.extensions = Extensions()
         self.catalog = Catalog(warehouse)
+        self.plans = PlanCache()
         self.catalog.on_drop(self.cache.dropped)
+        self.catalog.on_drop(self.plans.dropped)
 
     def close(self) -> None:
         self.cache.clear()
@@ -53,6 +58,9 @@ class SessionState:
 def _tune_process() -> None:
     # A kernel that returns waits this long for the GIL while another thread is planning.
     sys.setswitchinterval(min(sys.getswitchinterval(), _SWITCH_SECONDS))
+    # Planning makes many objects and few cycles; at Python's threshold a third of its time goes on collecting.
+    young, *older = gc.get_threshold()
+    gc.set_threshold(max(young, _OBJECTS_BETWEEN_COLLECTIONS), *older)
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
     # Overflow and division by zero in numpy are expected: kernels check for them, or they lie under a NULL.
     warnings.filterwarnings("ignore", category=RuntimeWarning, module="(catalyst|columnar)")

@@ -6,7 +6,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -137,6 +137,19 @@ def _parsed(setting: Setting[T], text: str) -> T:
     return setting.parse(text)
 
 
+class Clock:
+    """When a statement started. A plan for which it was read holds for no other statement."""
+
+    def __init__(self) -> None:
+        self._started = time.time_ns() // 1000
+        self.was_read = False
+
+    def read(self) -> int:
+        """In microseconds since 1970."""
+        self.was_read = True
+        return self._started
+
+
 @dataclass(frozen=True, eq=False)
 class Settings:
     """What one statement sees of its session, fixed when it starts."""
@@ -144,11 +157,14 @@ class Settings:
     values: Mapping[str, str]
     user: str = "anonymous"
     database: str = "default"
-    now: int = 0
-    """When the statement started, in microseconds since 1970."""
+    clock: Clock = field(default_factory=Clock)
 
     def __getitem__(self, setting: Setting[T]) -> T:
         return _parsed(setting, self.values.get(setting.key, setting.default))
+
+    @property
+    def now(self) -> int:
+        return self.clock.read()
 
     @property
     def ansi(self) -> bool:
@@ -163,7 +179,7 @@ class Settings:
         return self[CASE_SENSITIVE]
 
     def overridden(self, values: Mapping[str, str]) -> Settings:
-        return Settings({**self.values, **values}, self.user, self.database, self.now)
+        return Settings({**self.values, **values}, self.user, self.database, self.clock)
 
 
 class RuntimeConfig:
@@ -193,7 +209,7 @@ class RuntimeConfig:
         return iter(self._values.items())
 
     def snapshot(self, user: str, database: str) -> Settings:
-        return Settings(self._values, user, database, time.time_ns() // 1000)
+        return Settings(self._values, user, database)
 
 
 def _checked(key: str, value: Any) -> str:

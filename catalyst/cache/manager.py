@@ -30,6 +30,11 @@ class CacheManager:
     def entries(self) -> list[CacheEntry]:
         return [entry for entries in self._by_fingerprint.values() for entry in entries]
 
+    @property
+    def registry(self) -> Registry:
+        """The same object for as long as the same plans are cached."""
+        return self._by_fingerprint
+
     def lookup(self, plan: LogicalPlan) -> CacheEntry | None:
         return _match(plan, self._by_fingerprint, {})
 
@@ -105,7 +110,8 @@ class CacheManager:
 
     def _remove(self, is_unwanted: Callable[[CacheEntry], bool]) -> None:
         with self._lock:
-            gone = set(filter(is_unwanted, self.entries))
+            if not (gone := set(filter(is_unwanted, self.entries))):
+                return
             kept = {
                 key: tuple(e for e in entries if e not in gone)
                 for key, entries in self._by_fingerprint.items()

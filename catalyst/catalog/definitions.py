@@ -137,7 +137,7 @@ class Stored(Member):
     def body_settings(self, settings: Settings) -> Settings:
         """What to parse and resolve the text under, within a statement that has `settings`."""
         return Settings(
-            {**settings.values, **self.settings}, settings.user, self.current_database, settings.now
+            {**settings.values, **self.settings}, settings.user, self.current_database, settings.clock
         )
 
 

@@ -43,7 +43,7 @@ class PhysicalPlan(QueryPlan["PhysicalPlan"]):
 
     @lazy
     def has_subqueries(self) -> bool:
-        return any(PlannedSubquery in expression.kinds for expression in self.expressions)
+        return any(expression.contains(PlannedSubquery) for expression in self.expressions)
 
 
 PhysicalPlan.family = PhysicalPlan

@@ -37,7 +37,10 @@ class Expression(TreeNode["Expression"]):
     @lazy
     def references(self) -> frozenset[int]:
         """The ids of the columns that it reads."""
-        return frozenset().union(*[child.references for child in self.children])
+        children = self.children
+        if len(children) == 1:
+            return children[0].references
+        return frozenset().union(*[child.references for child in children])
 
     @lazy
     def deterministic(self) -> bool:
@@ -70,13 +73,23 @@ class Expression(TreeNode["Expression"]):
 Expression.family = Expression
 
 
-class Literal(Expression):
+class _Leaf:
+    """What holds for every column and literal, so that none of the thousands in a plan has to work it out."""
+
+    children: Any = ()
+    deterministic: Any = True
+    can_raise: Any = False
+    size: Any = 1
+
+
+class Literal(_Leaf, Expression):
     """A value in the internal form that `columnar.types` describes."""
 
     value: Any
     type: DataType
 
-    children = ()  # type: ignore[assignment]
+    foldable = True  # type: ignore[assignment]
+    references = frozenset()  # type: ignore[assignment]
 
     @lazy
     def identity(self) -> tuple[Any, ...]:
@@ -105,7 +118,7 @@ FALSE = Literal(False, BOOLEAN)
 NULL = Literal(None, VOID)
 
 
-class Attribute(Expression):
+class Attribute(_Leaf, Expression):
     """A column, known by its id whatever it is called."""
 
     name: str = field(compare=False)
@@ -115,8 +128,8 @@ class Attribute(Expression):
     declared: DataType | None = field(default=None, compare=False)
     """CHAR(n) or VARCHAR(n), for as long as it is a table's column unchanged."""
 
-    children = ()  # type: ignore[assignment]
     needs_rows = True
+    foldable = False  # type: ignore[assignment]
 
     @staticmethod
     def fresh(name: str, type: DataType, comment: str | None = None) -> Attribute:

@@ -24,7 +24,7 @@ class QueryPlan(TreeNode[P]):
 
     @lazy
     def ids(self) -> tuple[int, ...]:
-        return tuple(column.id for column in self.output)
+        return tuple([column.id for column in self.output])
 
     @lazy
     def id_set(self) -> frozenset[int]:
@@ -45,6 +45,11 @@ class QueryPlan(TreeNode[P]):
     def expressions(self) -> tuple[Expression, ...]:
         """Every expression in this node's fields, the columns that it defines included."""
         return self.members(Expression)
+
+    @lazy
+    def computed(self) -> list[Expression]:
+        """Those of `expressions` that are more than a column."""
+        return [expression for expression in self.expressions if expression.__class__ is not Attribute]
 
     def map_expressions(self, change: Callable[[Expression], Expression]) -> Self:
         return self.map_members(Expression, change) if self.expressions else self

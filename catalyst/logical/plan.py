@@ -16,8 +16,9 @@ class LogicalPlan(QueryPlan["LogicalPlan"]):
     @lazy
     def references(self) -> frozenset[int]:
         """The ids of the columns that this node's own expressions read."""
-        read = frozenset().union(*[expression.references for expression in self.expressions])
-        return read - {column.id for column in self.defined}
+        read = {column.id for column in self.expressions if column.__class__ is Attribute}
+        read.update(*[expression.references for expression in self.computed])
+        return frozenset(read.difference([column.id for column in self.defined]))
 
     @property
     def defined(self) -> tuple[Attribute, ...]:
@@ -32,11 +33,11 @@ class LogicalPlan(QueryPlan["LogicalPlan"]):
 
     @lazy
     def subqueries(self) -> tuple[Subquery, ...]:
-        return tuple(found for expression in self.expressions for found in expression.find_all(Subquery))
+        return tuple([found for expression in self.computed for found in expression.find_all(Subquery)])
 
     @lazy
     def deterministic(self) -> bool:
-        return all(part.deterministic for part in (*self.expressions, *self.children))
+        return all(part.deterministic for part in (*self.computed, *self.children))
 
     def walk_all(self) -> Iterator[LogicalPlan]:
         """Every node, those in subqueries too."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from catalyst.expressions.base import Alias, Attribute, Expression, new_id
-from catalyst.logical.operators import CommonTable
+from catalyst.logical.operators import CommonTable, Relation
 from catalyst.logical.plan import LogicalPlan, Subquery
 
 T = TypeVar("T", bound=LogicalPlan | Expression)
@@ -46,6 +46,8 @@ def substitute_columns(node: T, by_id: Mapping[int, Expression]) -> T:
 
 def renew(plan: LogicalPlan, opaque: type[LogicalPlan] = CommonTable) -> LogicalPlan:
     """A copy with new ids for all the columns that it defines, so that it can be joined to the original."""
+    if isinstance(plan, Relation):  # the body of most temporary views
+        return plan.replace(output=tuple([column.renewed() for column in plan.output]))
     kept = plan.outer_references
     new_ids: dict[int, int] = {}
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from catalyst.expressions.base import Attribute, Literal
 from catalyst.logical.plan import LogicalPlan
 from catalyst.logical.rewriting import map_parts, map_plans
 from catalyst.optimizer import filters, operators, simplification, subqueries
@@ -33,6 +34,7 @@ _REQUIRED = (
 _SIMPLIFY = Batch(
     "Simplify and push down", FixedPoint(), *simplification.RULES, *operators.RULES, *filters.RULES
 )
+_SIMPLEST = (Attribute, Literal)
 _DERIVE = Batch("Derive filters", Once, filters.derive_side_filters)
 _PUSH_DERIVED = Batch("Push derived filters", FixedPoint(), *filters.RULES)
 _PRUNE = Batch("Prune columns", Once, prune_columns)
@@ -55,5 +57,8 @@ class Optimizer(RuleExecutor[LogicalPlan]):
         super().__init__([*_REQUIRED, *([] if "*" in names else optional)], excluded)
 
     def map_parts(self, batch: Batch, node: Any, change: Callable[[Any], Any]) -> Any:
-        has_expression_rules = batch is _SIMPLIFY or batch.name == "Extensions"
-        return map_parts(node, change) if has_expression_rules else map_plans(node, change)
+        if batch.name == "Extensions":
+            return map_parts(node, change)
+        if batch is not _SIMPLIFY or (isinstance(node, LogicalPlan) and not node.computed):
+            return map_plans(node, change)
+        return map_parts(node, lambda part: part if part.__class__ in _SIMPLEST else change(part))

@@ -96,6 +96,13 @@ class Estimator:
             self._known[id(plan)] = plan, self._estimate(plan)
         return self._known[id(plan)][1]
 
+    def magnitude(self, table: LogicalPlan) -> int:
+        """Changes when a table has about doubled or halved, or has just been measured by caching it."""
+        if isinstance(table, InMemoryRelation):
+            generation = table.entry.generation
+            return -1 if generation is None else generation.rows.bit_length()
+        return int(self(table).rows).bit_length()
+
     def _estimate(self, plan: LogicalPlan) -> Estimate:
         match plan:
             case op.Relation():

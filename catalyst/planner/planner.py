@@ -44,7 +44,7 @@ def prepare(plan: PhysicalPlan, planner: Planner) -> PhysicalPlan:
 
     def visit(node: PhysicalPlan) -> PhysicalPlan:
         if id(node) not in prepared:
-            ready = node.map_expressions(lambda e: e.substitute(planned) if ScalarSubquery in e.kinds else e)
+            ready = node.map_expressions(lambda e: e.substitute(planned) if e.contains(ScalarSubquery) else e)
             prepared[id(node)] = ready.map_children(visit).replace(number=new_id())
         return prepared[id(node)]
 

@@ -8,6 +8,7 @@ from catalyst.execution.aggregate import HashAggregateExec
 from catalyst.execution.joins import JoinExec, JoinKey, NullAwareMarkJoinExec
 from catalyst.execution.plan import PhysicalPlan
 from catalyst.execution.sort import SortExec, TopNExec
+from catalyst.execution.window import WindowExec
 from catalyst.expressions.base import TRUE, Expression
 from catalyst.expressions.predicates import Comparison, all_of, conjuncts
 from catalyst.logical import operators as op
@@ -78,8 +79,6 @@ def one_to_one(plan: LogicalPlan, planner: Planner) -> PhysicalPlan | None:
         case op.Union(inputs, output):
             return steps.UnionExec(tuple(map(planner, inputs)), output)
         case op.Window(calls, child):
-            from catalyst.execution.window import WindowExec
-
             return WindowExec(calls, planner(child))
         case op.Expand(projections, output, child):
             return steps.ExpandExec(projections, output, planner(child))

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 import inspect
+import itertools
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, ClassVar, Generic, Self, TypeVar, dataclass_transform
 
@@ -12,6 +14,11 @@ from columnar.lazy import lazy
 
 N = TypeVar("N", bound="TreeNode[Any]")
 T = TypeVar("T")
+
+_PLAIN_ANNOTATION = re.compile(
+    r"(str|int|bool|float|Name|DataType|Origin|Kernel|Nulls|Hashable|tuple\[(int|str), \.\.\.\])( \| None)?"
+)
+_next_class_number = itertools.count().__next__
 
 
 @dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(dataclasses.field,))
@@ -25,16 +32,34 @@ class _Record:
     field_names: ClassVar[tuple[str, ...]] = ()
     compared_names: ClassVar[tuple[str, ...]] = ()
     _fields: ClassVar[dict[str, Any]] = {}
+    _holder_names: ClassVar[tuple[str, ...]] = ()
+    """The fields that may hold other records."""
+    _bit: ClassVar[int] = 0
+    _lineage: ClassVar[int] = 0
+    """The bits of this class and its bases."""
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        declared = [n for n, kind in inspect.get_annotations(cls).items() if "ClassVar" not in str(kind)]
+        cls._bit = 1 << _next_class_number()
+        cls._lineage = sum(base.__dict__.get("_bit", 0) for base in cls.__mro__)
+        declared = {
+            n: kind for n, kind in inspect.get_annotations(cls).items() if "ClassVar" not in str(kind)
+        }
         if not declared:
             return
         fields = cls._fields = dict(cls._fields)
         for name in declared:
             given = cls.__dict__.get(name, dataclasses.MISSING)
             fields[name] = given if isinstance(given, dataclasses.Field) else dataclasses.field(default=given)
+        cls._holder_names = tuple(
+            name
+            for name in fields
+            if (
+                not _PLAIN_ANNOTATION.fullmatch(str(declared[name]))
+                if name in declared
+                else name in cls._holder_names
+            )
+        )
         positional = [name for name, field in fields.items() if field.kw_only is not True]
         cls.field_names = tuple(fields)
         cls.compared_names = tuple(name for name, field in fields.items() if field.compare)
@@ -66,18 +91,21 @@ class TreeNode(_Record, Generic[N]):
 
     def replace(self, **changes: Any) -> Self:
         state = self.__dict__
-        return self.__class__(**{name: state[name] for name in self.field_names} | changes)
+        for name in self.field_names:
+            if name not in changes:
+                changes[name] = state[name]
+        return self.__class__(**changes)
 
     def members(self, kind: type[T]) -> tuple[T, ...]:
         """The values of this node's fields, and of tuples in them, that are of `kind`."""
         found: list[T] = []
-        _collect(map(self.__dict__.__getitem__, self.field_names), kind, found)
+        _collect(map(self.__dict__.__getitem__, self._holder_names), kind, found)
         return tuple(found)
 
     def map_members(self, kind: type[T], change: Callable[[T], Any]) -> Self:
         state = self.__dict__
         changes = {}
-        for name in self.field_names:
+        for name in self._holder_names:
             old = state[name]
             if isinstance(old, kind):
                 new = change(old)
@@ -125,12 +153,17 @@ class TreeNode(_Record, Generic[N]):
         return [node for node in self.walk() if isinstance(node, kind)] if self.contains(kind) else []
 
     @lazy
-    def kinds(self) -> frozenset[type]:
-        """The classes of this node and all beneath it, which lets a rewrite skip whole subtrees."""
-        return frozenset((self.__class__,)).union(*[child.kinds for child in self.children])
+    def _kinds(self) -> int:
+        bits = self._lineage
+        for child in self.children:
+            bits |= child._kinds if child.children else child._lineage
+        return bits
 
-    def contains(self, kind: type | tuple[type, ...]) -> bool:
-        return any(issubclass(present, kind) for present in self.kinds)
+    def contains(self, kind: Any) -> bool:
+        """Whether this node or one beneath it is of a class, or of any in a tuple. It takes no walk."""
+        if kind.__class__ is tuple:
+            return any(map(self.contains, kind))
+        return (self._kinds if self.children else self._lineage) & kind._bit != 0
 
     @lazy
     def identity(self) -> tuple[Any, ...]:
@@ -187,15 +220,15 @@ def _collect(values: Iterable[Any], kind: type, found: list[Any]) -> None:
 
 
 def _map_tuple(items: tuple[Any, ...], kind: type, change: Callable[[Any], Any]) -> tuple[Any, ...]:
-    mapped = [
-        change(item)
-        if isinstance(item, kind)
-        else _map_tuple(item, kind, change)
-        if item.__class__ is tuple
-        else item
-        for item in items
-    ]
-    for new, old in zip(mapped, items):
+    mapped = None
+    for place, old in enumerate(items):
+        if isinstance(old, kind):
+            new = change(old)
+        elif old.__class__ is tuple:
+            new = _map_tuple(old, kind, change)
+        else:
+            continue
         if new is not old:
-            return tuple(mapped)
-    return items
+            mapped = mapped or list(items)
+            mapped[place] = new
+    return items if mapped is None else tuple(mapped)

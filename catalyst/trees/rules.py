@@ -83,8 +83,9 @@ class RuleExecutor(Generic[N]):
                 return known[1]
             node = original
             for _ in range(limit):
-                before = self.map_parts(batch, node, visit)
-                node = self._first_change(before, batch, batch.rules_for(before.__class__))
+                node = before = self.map_parts(batch, node, visit)
+                if rules := batch.rules_for(node.__class__):
+                    node = self._first_change(node, batch, rules)
                 if node is before or id(node) in settled:
                     node = settled[id(node)][1] if node is not before else node
                     break

@@ -55,7 +55,7 @@ def cast(
     """`expression` as `type`, if SQL allows that cast. CHAR and VARCHAR mean STRING here."""
     is_word = isinstance(expression, Literal) and isinstance(expression.value, str)
     if is_word and isinstance(type, DatetimeType):  # 'today' means something only as a constant
-        value = special_value(expression.constant_value(), type, settings.zone, settings.now)
+        value = special_value(expression.constant_value(), type, settings)
         if value is not None:
             return Literal(value, type)
     mode = Mode.TRY if is_try else Mode.of(settings.ansi)

@@ -21,6 +21,7 @@ from catalyst.expressions.temporal.zones import (
     zone_for,
     zone_named,
 )
+from catalyst.settings import Settings
 from columnar import Vector, layout
 from columnar.kernels import datetime_text as kernels
 from columnar.layout import Array, Mask
@@ -94,15 +95,15 @@ def _where(valid: Mask, values: Vector) -> Vector:
     return values if valid.all() else values.masked(valid)
 
 
-def special_value(text: str, type: DataType, session_zone: str, now: int) -> int | None:
+def special_value(text: str, type: DataType, settings: Settings) -> int | None:
     """The value of a constant such as `epoch` or `yesterday`, or None if `text` is no such word."""
     match = re.fullmatch(r"(epoch|now|today|yesterday|tomorrow)(?![a-z]) ?(.*)", text.strip(), re.IGNORECASE)
     if not match or (match[2] and (match[1].lower() == "now" or find_zone(match[2]) is None)):
         return None
-    word, zone = match[1].lower(), zone_named(session_zone)
+    word, zone = match[1].lower(), zone_named(settings.zone)
     if word == "epoch":
         return 0
-    clock = WallClock.at(np.array([now]), zone)
+    clock = WallClock.at(np.array([settings.now]), zone)
     if word != "now" or type == DATE:
         clock = WallClock.midnight(clock.days + _DAYS_FROM_TODAY[word])
-    return int((clock.days if type == DATE else clock.instants_in(zone_for(type, session_zone)))[0])
+    return int((clock.days if type == DATE else clock.instants_in(zone_for(type, settings.zone)))[0])

@@ -100,9 +100,8 @@ def _bind_draw(
         raise SeedNotConstant(function=call.name, at=call.origin)
     seed = call.constant(len(config), exactly(t.INT, t.BIGINT), secrets.randbits(63)) or 0
     kernel, nonce = _Draw(draw, seed, seeded, start), None if seeded else seed
-    return Call(
-        call.name, (), type, kernel, config=(seed, *config), random=True, nonce=nonce, origin=call.origin
-    )
+    config = (seed if seeded else None, *config)  # a cached view matches whatever seed was drawn for it
+    return Call(call.name, (), type, kernel, config=config, random=True, nonce=nonce, origin=call.origin)
 
 
 def _constant(call: Invocation, position: int, parameter: Parameter) -> Expression:

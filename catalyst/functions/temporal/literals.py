@@ -24,7 +24,7 @@ def typed_literal(call: Invocation) -> Expression:
     """
     keyword, text = (str(call.constant(position, exactly(STRING))) for position in (0, 1))
     type, settings = _TYPES.get(keyword.upper()), call.settings
-    value = type and special_value(text, type, settings.zone, settings.now)
+    value = type and special_value(text, type, settings)
     if type and value is None:
         (value,) = parse_iso(Vector.from_list(STRING, [text]), type, settings.zone).to_list()
     if type is None or value is None:
@@ -35,7 +35,7 @@ def typed_literal(call: Invocation) -> Expression:
 def clock_reading(call: Invocation, name: str, type: DataType) -> Expression:
     """When the statement started. It is no literal, so that a cached plan can tell that it reads the clock."""
     settings = call.settings
-    value = special_value("now", type, settings.zone, settings.now)
+    value = special_value("now", type, settings)
 
     def kernel(rows: int) -> Vector:
         return Constant.of(type, value, rows)
