@@ -14,7 +14,7 @@ from catalyst.expressions.semistructured.csv_records import BLANKS, Dialect, Rec
 from catalyst.expressions.semistructured.csv_writer import CsvWriter
 from catalyst.expressions.semistructured.options import Options
 from catalyst.settings import Settings
-from catalyst.sources import storage
+from catalyst.sources import compression
 from catalyst.sources.formats import FileFormat, FileWriter, Piece
 from catalyst.sources.lines import LineWriter, Range, TextFiles, as_array
 from catalyst.sources.storage import DataFile
@@ -145,6 +145,6 @@ class CsvFormat(FileFormat):
 
 
 def _letters(text: str) -> str:
-    if not (text.isascii() and text.isalpha()) or storage.codec_of(f"x.{text}"):
+    if not (text.isascii() and text.isalpha()) or compression.codec_of(f"x.{text}"):
         raise ValueError("expected letters, such as tsv")
     return text

@@ -14,8 +14,7 @@ import pyarrow as pa
 
 from catalyst.expressions.semistructured.options import Options, not_empty
 from catalyst.expressions.semistructured.texts import glued
-from catalyst.settings import one_of
-from catalyst.sources import storage
+from catalyst.sources import compression, storage
 from catalyst.sources.formats import Piece
 from catalyst.sources.storage import DataFile
 from columnar import Batch, Constant, Vector
@@ -26,7 +25,6 @@ from columnar.types import BINARY
 BLOCK_BYTES = 4 << 20
 
 _SEARCH_BYTES = 1 << 16
-_EXTENSIONS = {"none": "", "uncompressed": "", "gzip": ".gz", "bzip2": ".bz2", "zstd": ".zst"}
 
 Range = tuple[int, int] | None
 """The lines that start after the first position and up to the second, or else the whole file."""
@@ -53,7 +51,7 @@ class TextFiles:
     """Without one, a line ends with LF, CRLF or CR."""
     errors: str = "replace"
     """What becomes of bytes that are not text, as `bytes.decode` takes it."""
-    codec: str = field(default="none", compare=False, repr=False)
+    codec: str | None = field(default=None, compare=False, repr=False)
     """For writing. A file that is read says by its name how it is compressed."""
 
     @staticmethod
@@ -62,18 +60,19 @@ class TextFiles:
             options.get("encoding", "utf-8", _encoding, alias="charset"),
             options.get("lineSep", None, not_empty),
             errors,
-            options.get("compression", "none", one_of(*_EXTENSIONS), alias="codec"),
+            options.get("compression", None, compression.codec_named, alias="codec"),
         )
 
     @property
     def extension(self) -> str:
-        return _EXTENSIONS[self.codec]
+        return compression.EXTENSIONS[self.codec] if self.codec else ""
 
     def chunks(self, file: DataFile) -> Iterator[bytes]:
         """The file as UTF-8, without a byte order mark, cut anywhere between characters."""
         with storage.reading(file) as stream:
-            stream = pa.input_stream(stream, storage.codec_of(file.path))
-            text = io.TextIOWrapper(stream, self.encoding, self.errors, newline="")
+            text = io.TextIOWrapper(
+                compression.decompressed(stream, file.path), self.encoding, self.errors, newline=""
+            )
             chunk = text.read(BLOCK_BYTES).removeprefix("\ufeff")
             while chunk:
                 yield chunk.encode(errors="surrogateescape")
@@ -87,7 +86,7 @@ class TextFiles:
         """A large file is read in parallel if its lines can be found from anywhere in it."""
         if file.size > BLOCK_BYTES and self.encoding == "utf-8" and len(self._mark) == 1:
             with storage.reading(file) as stream:
-                if not storage.codec_of(file.path) and self._mark in stream.read_at(_SEARCH_BYTES, 0):
+                if not compression.codec_of(file.path) and self._mark in stream.read_at(_SEARCH_BYTES, 0):
                     return [(start, start + BLOCK_BYTES) for start in range(0, file.size, BLOCK_BYTES)]
         return [None]
 
@@ -175,7 +174,7 @@ class LineWriter:
     """Writes the line that `spell` makes of each row. A row without one is skipped."""
 
     def __init__(self, path: str, text: TextFiles, spell: Callable[[Sequence[Vector]], Vector]) -> None:
-        self._stream = pa.output_stream(pa.OSFile(os.fsencode(path), "wb"), storage.codec_of(path))
+        self._stream = compression.compressing(pa.OSFile(os.fsencode(path), "wb"), text.codec)
         self._text, self._spell = text, spell
         self._encoder = codecs.getincrementalencoder(text.encoding)("replace")
 

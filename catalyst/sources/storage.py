@@ -19,9 +19,6 @@ from catalyst.sources.errors import FileChanged, PathNotFound, ReadFailed
 _CLOCK_TICK_NS = 10_000_000
 """The kernel stamps files from a clock that may advance only this often."""
 
-_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
-_HADOOP_ONLY_CODECS = (".snappy", ".lz4", ".deflate", ".lzo")
-
 
 class FileVersion(NamedTuple):
     inode: int
@@ -139,14 +136,6 @@ def _as_sql_errors(path: str, failure: str = "NO_HINT") -> Iterator[None]:
 def reason(error: Exception) -> str:
     text = error.message if isinstance(error, SqlError) else getattr(error, "strerror", None) or str(error)
     return text.strip().rstrip(".")
-
-
-def codec_of(path: str) -> str | None:
-    """How a text file is compressed, by its extension."""
-    extension = os.path.splitext(path)[1].lower()
-    if extension in _HADOOP_ONLY_CODECS:
-        raise Unsupported(feature=f"Text compressed as {extension} (use .gz, .bz2 or .zst)")
-    return _CODECS.get(extension)
 
 
 def sync(path: str) -> None:

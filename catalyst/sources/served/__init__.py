@@ -6,7 +6,7 @@ import os
 
 from catalyst.expressions.semistructured.options import Options
 from catalyst.settings import Settings
-from catalyst.sources import storage
+from catalyst.sources import compression, storage
 from catalyst.sources.errors import CannotInferSchema
 from catalyst.sources.files import FileSource, open_listing
 from catalyst.sources.formats import FileFormat, file_format
@@ -43,7 +43,7 @@ def open_served(path: str, settings: Settings) -> FileSource:
 
 def _format_name(file: storage.DataFile) -> str | None:
     stem, extension = os.path.splitext(file.path.lower())
-    if storage.codec_of(file.path):
+    if compression.codec_of(file.path):
         extension = os.path.splitext(stem)[1]
     if extension[1:] in _FORMATS:
         return _FORMATS[extension[1:]]

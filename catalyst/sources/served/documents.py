@@ -15,7 +15,7 @@ from catalyst.expressions.semistructured.json_inference import JsonInference, co
 from catalyst.expressions.semistructured.json_reader import JsonReader
 from catalyst.expressions.semistructured.recovery import FAILFAST, MalformedRecord, Recovery
 from catalyst.expressions.semistructured.scalars import Spelling
-from catalyst.sources import storage
+from catalyst.sources import compression, storage
 from catalyst.sources.formats import FileFormat, Piece
 from catalyst.sources.json import JsonRows, rows_of
 from catalyst.sources.lines import BLOCK_BYTES, Range, TextFiles
@@ -112,7 +112,7 @@ def _survey(file: DataFile) -> _Contents:
 
 def _is_by_line(file: DataFile) -> bool:
     """Whether it is worth reading in blocks, and its first lines are each a whole document."""
-    if file.size <= BLOCK_BYTES and not storage.codec_of(file.path):
+    if file.size <= BLOCK_BYTES and not compression.codec_of(file.path):
         return False
     lines = next(_TEXT.lines(file))
     return len(lines.starts) > 1 and not _is_broken(Documents(lines, _FEATURES)).any()

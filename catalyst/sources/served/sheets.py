@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from catalyst.expressions.semistructured.csv_records import BLANKS, Records
 from catalyst.expressions.semistructured.recovery import MalformedRecord
-from catalyst.sources import storage
+from catalyst.sources import compression, storage
 from catalyst.sources.csv import column_names, spanning_records
 from catalyst.sources.formats import FileFormat, Piece
 from catalyst.sources.lines import TextFiles, TextPiece, as_array
@@ -66,7 +66,7 @@ class SheetFormat(FileFormat):
 
     def pieces(self, file: DataFile, schema: t.StructType) -> Sequence[Piece]:
         blocks = _survey(file).blocks
-        if storage.codec_of(file.path):
+        if compression.codec_of(file.path):
             return [TextPiece(file, None, partial(self._read, file, schema, blocks))]
         return [TextPiece(file, block[:2], partial(self._read, file, schema, [block])) for block in blocks]
 
@@ -96,8 +96,8 @@ class SheetFormat(FileFormat):
 
 
 def _at(stream: pa.NativeFile, file: DataFile, position: int) -> pa.NativeFile:
-    if codec := storage.codec_of(file.path):
-        stream = pa.input_stream(stream, codec)
+    if compression.codec_of(file.path):
+        stream = compression.decompressed(stream, file.path)
         stream.read(position)
     else:
         stream.seek(position)
