@@ -23,7 +23,7 @@ from catalyst.settings import Settings
 
 _MOST_PLANS = 256
 _LONGEST_STATEMENT = 1 << 15
-_REPEATABLE_QUESTIONS = ("lookup", "function")
+_REPEATABLE_QUESTIONS = ("lookup", "borrows_rights", "function")
 
 
 class RecordingCatalog:

@@ -58,6 +58,7 @@ class ServerOptions:
     ldap: LdapOptions | None = None
     proxy_users: frozenset[str] = frozenset()
     open_to_all: bool = False
+    allowed_paths: tuple[str, ...] = ()
     tls_cert: Path | None = None
     tls_key: Path | None = None
 

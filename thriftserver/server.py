@@ -47,6 +47,8 @@ class Server:
             raise
         if self.auth.required:
             self.root.catalog.shared.access.enforce(self.auth.is_admin)
+        if self.auth.required or options.allowed_paths or not self.ports.is_loopback:
+            self.root.catalog.shared.paths.restrict(options.allowed_paths)
         self.sessions = SessionRegistry(options.limits)
         self.listener = Listener(options.limits, self.ports.tls)
         self.service = Service(self.root, self.sessions, self.auth, options)

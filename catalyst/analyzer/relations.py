@@ -76,7 +76,8 @@ def _view(view: definitions.View, context: Context) -> LogicalPlan:
         columns = [
             _as_declared(view, column, field, context) for column, field in zip(shown, view.schema.fields)
         ]
-    return View(".".join(view.qualifier), view.key, project(without_repeats(columns), body.plan))
+    guards = context.statement.catalog.borrows_rights(view)
+    return View(".".join(view.qualifier), view.key, project(without_repeats(columns), body.plan), guards)
 
 
 def _shown_columns(

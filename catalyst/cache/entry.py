@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
 from catalyst.cache import generation as generations
 from catalyst.cache.canonical import Canonical, underlying_relation
@@ -18,6 +19,15 @@ _CANCEL_CHECK_SECONDS = 0.05
 _WORTH_TRIMMING_BYTES = 4 << 20
 
 
+class Claim(NamedTuple):
+    """One user's wish to have a table, a view or a DataFrame cached."""
+
+    owner: Hashable
+    """What the catalog reports when the table or view goes."""
+    user: str
+    name: str
+
+
 class CacheEntry:
     def __init__(
         self, plan: LogicalPlan, canonical: Canonical, store: BlockStore, options: CacheOptions
@@ -28,8 +38,8 @@ class CacheEntry:
         self.sources = tuple(
             dict.fromkeys(node.source for node in plan.walk_all() if isinstance(node, Relation))
         )
-        self.owners: dict[Hashable, tuple[str, str]] = {}
-        """The tables, views and DataFrames that asked for it, each with its name and its user."""
+        self.claims: tuple[Claim, ...] = ()
+        """The entry lives for as long as one is left."""
         self.generation: Generation | None = None
         self.hits = self.batches_read = self.batches_skipped = 0
         self._store = store
@@ -40,10 +50,13 @@ class CacheEntry:
 
     @property
     def name(self) -> str:
-        return next((name for name, _ in list(self.owners.values())), "")
+        return next((claim.name for claim in self.claims), "")
 
-    def pin(self, positions: Sequence[int], builder: Builder) -> Pinned | None:
-        """These columns as of the builder's snapshots, or None if the plan has to run uncached."""
+    def pin(self, positions: Sequence[int], builder: Builder, plan: LogicalPlan) -> Pinned | None:
+        """These columns as of the builder's snapshots, or None if the plan has to run uncached.
+
+        They are built, if need be, from the `plan` that matched, which has its own statement's `now()`.
+        """
         versions = tuple(builder.snapshots[source].version for source in self.sources)
         if pinned := self._pin_current(versions, positions):
             return pinned
@@ -56,7 +69,7 @@ class CacheEntry:
                 or self._too_large_at == versions
             ):
                 return pinned
-            built = self._build(versions, builder)
+            built = self._build(plan, versions, builder)
             if not (pinned := built.pin(positions)):
                 self._too_large_at = versions
             with self._state:
@@ -86,7 +99,7 @@ class CacheEntry:
         current = self.generation
         return current.pin(positions) if current is not None and current.versions == versions else None
 
-    def _build(self, versions: tuple[Hashable, ...], builder: Builder) -> Generation:
+    def _build(self, plan: LogicalPlan, versions: tuple[Hashable, ...], builder: Builder) -> Generation:
         types = self.plan.schema.types
         if relation := underlying_relation(self.plan):
             splits = builder.snapshots[relation.source].splits
@@ -95,6 +108,4 @@ class CacheEntry:
             )
             return Generation(versions, types, *parts)
         self.invalidate()  # its memory is better spent on the new rows
-        return Generation(
-            versions, types, generations.from_plan(self.plan, self._store, self.options, builder)
-        )
+        return Generation(versions, types, generations.from_plan(plan, self._store, self.options, builder))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Mapping
 
 from catalyst.cache.automatic import AutomaticCache
 from catalyst.cache.canonical import canonical, fingerprint, underlying_relation
-from catalyst.cache.entry import CacheEntry
+from catalyst.cache.entry import CacheEntry, Claim
 from catalyst.cache.relation import InMemoryRelation
 from catalyst.logical.plan import LogicalPlan
 from catalyst.logical.rewriting import map_plans
@@ -52,35 +52,42 @@ class CacheManager:
                     **self._by_fingerprint,
                     key: (*self._by_fingerprint.get(key, ()), entry),
                 }
-            entry.owners[owner] = (name, settings.user)
+            if (claim := Claim(owner, settings.user, name)) not in entry.claims:
+                entry.claims += (claim,)
         if relation := underlying_relation(plan):
             self.automatic.forget(relation.source)
         return entry, found is None
 
-    def uncache(self, plan: LogicalPlan) -> None:
+    def uncache(self, plan: LogicalPlan, user: str | None = None) -> None:
+        """With a `user`, the entry stays if others have asked for it too."""
         found = self.lookup(plan)
-        self._remove(lambda entry: entry is found)
+        self._withdraw(lambda entry, claim: entry is found and user in (None, claim.user))
 
-    def clear(self) -> None:
-        self._remove(lambda entry: True)
-        self.automatic.clear()
+    def clear(self, user: str | None = None) -> None:
+        """With a `user`, only what nobody else has asked for."""
+        self._withdraw(lambda entry, claim: user in (None, claim.user))
+        if user is None:
+            self.automatic.clear()
 
     def dropped(self, gone: Hashable) -> None:
         """Free what a table's source, or a view's key, kept alive or was needed for."""
-
-        def is_orphaned(entry: CacheEntry) -> bool:
-            entry.owners.pop(gone, None)
-            return not entry.owners or gone in entry.sources
-
-        self._remove(is_orphaned)
+        self._withdraw(lambda entry, claim: claim.owner == gone or gone in entry.sources)
         self.automatic.forget(gone)
 
-    def refresh(self, plan: LogicalPlan) -> None:
-        """Have the plan's entry, and those computed from the plan, built again when they are next read."""
+    def renamed(self, owner: Hashable, name: str) -> None:
+        with self._lock:
+            for entry in self.entries:
+                entry.claims = tuple(c._replace(name=name) if c.owner == owner else c for c in entry.claims)
+
+    def refresh(self, plan: LogicalPlan, user: str | None = None) -> None:
+        """Have the plan's entry, and those computed from the plan, built again when they are next read.
+
+        With a `user`, only those that the user has asked for.
+        """
         form, wanted = canonical(plan), fingerprint(plan, {})
         for entry in self.entries:
             prints: dict[int, int] = {}
-            if any(
+            if any(user in (None, claim.user) for claim in entry.claims) and any(
                 fingerprint(part, prints) == wanted and canonical(part) == form
                 for part in entry.plan.walk_all()
             ):
@@ -108,9 +115,11 @@ class CacheManager:
 
         return visit(plan)
 
-    def _remove(self, is_unwanted: Callable[[CacheEntry], bool]) -> None:
+    def _withdraw(self, ends: Callable[[CacheEntry, Claim], bool]) -> None:
         with self._lock:
-            if not (gone := set(filter(is_unwanted, self.entries))):
+            for entry in self.entries:
+                entry.claims = tuple(claim for claim in entry.claims if not ends(entry, claim))
+            if not (gone := {entry for entry in self.entries if not entry.claims}):
                 return
             kept = {
                 key: tuple(e for e in entries if e not in gone)

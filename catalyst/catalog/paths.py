@@ -51,7 +51,7 @@ class PathPolicy:
         options: Mapping[str, str],
         settings: Settings,
         schema: StructType | None,
-    ) -> FileSource | _CheckedFiles:
+    ) -> FileSource | CheckedFiles:
         if self._allowed is None:
             return open_files(format, paths, options, settings, schema)
         parsed = Options(options)
@@ -59,7 +59,7 @@ class PathPolicy:
         for path in listing.paths:
             self.check_read(user, [_before_wildcards(path)])
         self.check_read(user, [listed.file.path for listed in listing.files()])
-        return _CheckedFiles(open_files(format, paths, options, settings, schema), user, self)
+        return CheckedFiles(open_files(format, paths, options, settings, schema), user, self)
 
     def check_read(self, user: str, paths: Iterable[str], through: Table | None = None) -> None:
         if self._allowed is None:
@@ -144,7 +144,7 @@ def _before_wildcards(path: str) -> str:
 
 
 @dataclass(frozen=True)
-class _CheckedFiles(Source):
+class CheckedFiles(Source):
     """Files and grants may change after a view is made, so each snapshot is checked."""
 
     files: FileSource

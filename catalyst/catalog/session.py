@@ -21,6 +21,7 @@ from catalyst.catalog.definitions import (
     quoted,
 )
 from catalyst.catalog.errors import NestedNamespace, SchemaNotFound, TemporaryViewAlreadyExists
+from catalyst.catalog.paths import CheckedFiles
 from catalyst.catalog.shared import Catalog
 from catalyst.errors import TableNotFound
 from catalyst.expressions.function import Function
@@ -62,9 +63,12 @@ class SessionCatalog:
         self.shared.access.require(self.reader(within), "SELECT", found)
         if isinstance(found, View):
             return found
-        if found.database == INFORMATION_SCHEMA:
-            return Scannable(found.qualifier, information_schema.Listing(found, self), found)
-        return Scannable(found.qualifier, self.shared.source_of(found, settings), found)
+        return Scannable(found.qualifier, self.source_of(found, settings), found)
+
+    def source_of(self, table: Table, settings: Settings) -> Source:
+        if table.database == INFORMATION_SCHEMA:
+            return information_schema.Listing(table, self)
+        return self.shared.source_of(table, settings)
 
     def function(
         self, name: Name, settings: Settings, within: Stored | None = None
@@ -91,6 +95,18 @@ class SessionCatalog:
     ) -> Source:
         """`catalyst.sources.open_files`, for paths that a client names."""
         return self.shared.paths.open(self.reader(within), format, paths, options, settings, schema)
+
+    def borrows_rights(self, view: View) -> bool:
+        """Whether the view may read what the user may not."""
+        return self.reader(view) != self.user and not self.shared.access.is_admin(self.user)
+
+    def may_read(self, source: Source) -> bool:
+        """Whether the user could query the source itself, and not just through another's view."""
+        if self.shared.access.is_admin(self.user) or isinstance(source, information_schema.Listing):
+            return True
+        if table := self.shared.table_of(source):
+            return self.shared.access.allows(self.user, "SELECT", table)
+        return isinstance(source, CheckedFiles) and source.user == self.user
 
     def reader(self, within: Stored | None) -> str:
         """Whose rights count."""

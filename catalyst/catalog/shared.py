@@ -12,7 +12,7 @@ from catalyst.catalog.errors import TableAlreadyExists
 from catalyst.catalog.paths import PathPolicy
 from catalyst.catalog.store import Permission, Store
 from catalyst.catalog.swaps import Swaps
-from catalyst.catalog.tables import TableSources
+from catalyst.catalog.tables import TableSource, TableSources
 from catalyst.settings import Settings
 from catalyst.sources.base import Source
 
@@ -72,6 +72,13 @@ class Catalog:
             if table.kind is TableKind.SERVED
             else self.sources.of(table, settings)
         )
+
+    def table_of(self, source: Source) -> Table | None:
+        """As it is defined now."""
+        if isinstance(source, TableSource):
+            commit = self.store.commit(source.table.key)
+            return commit.table if commit else None
+        return next((t for t in self._served.values() if self._served_sources[t.key] == source), None)
 
     def on_drop(self, listener: Callable[[Hashable], None]) -> None:
         """`listener` is given the source of each table, and the key of each view, that is gone for good."""

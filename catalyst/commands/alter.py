@@ -11,6 +11,7 @@ from catalyst.catalog.definitions import Name, Table, TableKind, View, quoted
 from catalyst.catalog.errors import TableAlreadyExists, TableChanged
 from catalyst.catalog.writing import Change
 from catalyst.commands import errors, targets
+from catalyst.commands.cache import claimant
 from catalyst.commands.columns import constant_default, default_for, defaults_of, schema_of
 from catalyst.commands.environment import Environment, handles
 from catalyst.commands.storage import SERDES, serde_options
@@ -51,8 +52,10 @@ def rename(command: commands.RenameTable, environment: Environment) -> None:
     catalog = environment.catalog
     if view := catalog.temporary_view(command.name, environment.settings):
         new_name = command.new_name[-1:] if view.database else command.new_name
-        catalog.add_view(replace(view, name=temporary_last_part(new_name, environment)), replace=False)
+        moved = replace(view, name=temporary_last_part(new_name, environment))
+        catalog.add_view(moved, replace=False)
         catalog.drop_view(view, renamed=True)
+        environment.cache.renamed(*claimant(moved, environment))
         return
     with catalog.shared.store.transaction() as transaction:
         old = _altered(command.name, command.is_view, environment)
@@ -62,7 +65,8 @@ def rename(command: commands.RenameTable, environment: Environment) -> None:
         database, name = targets.place_for(full_name, environment)
         if taken := catalog.shared.relation(database, name):
             raise TableAlreadyExists(name=taken.full_name)
-        transaction.rename(old, replace(old, name=name))
+        transaction.rename(old, new := replace(old, name=name))
+    environment.cache.renamed(*claimant(new, environment))
 
 
 @handles(commands.SetTableProperties)

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Hashable, Iterable, Iterator
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from catalyst.cache.entry import CacheEntry
-from catalyst.catalog.definitions import Name, View
+from catalyst.catalog.access import OWN
+from catalyst.catalog.definitions import Name, Table, View
 from catalyst.commands.environment import HANDLERS, Environment, handles
-from catalyst.errors import AnalysisError, TableNotFound
+from catalyst.errors import AnalysisError, SqlError, TableNotFound
 from catalyst.logical import commands
 from catalyst.logical.operators import LocalRelation, columns_of
 from catalyst.logical.plan import LogicalPlan
 from catalyst.logical.unresolved import TableName
+from catalyst.parser import parse_name
 from catalyst.settings import CACHE_LEVEL
 from columnar.cache.batch import CachedColumn
 from columnar.cache.store import StorageLevel
-from columnar.types import BIGINT, STRING, StructType
+from columnar.types import BIGINT, STRING, StructType, quote_if_needed
 
 log = logging.getLogger(__name__)
 
@@ -61,57 +64,77 @@ def _plan_of(name: Name, environment: Environment) -> LogicalPlan:
     return environment.analyzer.analyze(TableName(name))
 
 
-def _owner(name: Name, environment: Environment) -> Hashable:
-    """What the catalog reports when the table or view goes."""
-    found = environment.catalog.find(name, environment.settings)
-    if found is None:
-        return name  # files named by path: only UNCACHE ends their entry
-    return found.key if isinstance(found, View) else environment.catalog.shared.source_of(found, environment.settings)
+def claimant(found: Table | View, environment: Environment) -> tuple[Hashable, str]:
+    """What the catalog reports when it goes, and the name that SHOW CACHE gives it."""
+    owner = (
+        found.key if isinstance(found, View) else environment.catalog.source_of(found, environment.settings)
+    )
+    return owner, _dotted(found.qualifier[-2:])
+
+
+def _dotted(name: Name) -> str:
+    return ".".join(map(quote_if_needed, name))
+
+
+def _acts_for(name: Name | None, environment: Environment) -> str | None:
+    """The user whose wishes a statement may undo, or None for everyone's: admins and the owner may."""
+    catalog, access = environment.catalog, environment.catalog.shared.access
+    found = catalog.find(name, environment.settings) if name else None
+    # Anyone can own a view with the same rows as a table, and so the same entry.
+    owns = isinstance(found, Table) and access.allows(catalog.user, OWN, found)
+    return None if owns or access.is_admin(catalog.user) else catalog.user
 
 
 @handles(commands.CacheTable)
 def cache_table(command: commands.CacheTable, environment: Environment) -> None:
     level = _storage_level(command, environment)
-    if command.query is not None:
-        view = commands.CreateView(command.name, command.query, command.text or "", temporary=True)
-        HANDLERS[commands.CreateView](view, environment)
-    plan, name = _plan_of(command.name, environment), ".".join(command.name)
-    if level is None:
-        return
-    entry, is_new = environment.cache.cache(
-        plan, _owner(command.name, environment), name, level, environment.settings
-    )
-    if not is_new:
-        _warn(environment, f"The rows of {name} are cached already.")
-    if command.lazy:
-        return
-    try:
-        with environment.execution(plan).running() as run:
-            entry.pin((), run)
-    except BaseException:
-        if is_new:
-            environment.cache.uncache(plan)
-        raise
+    with ExitStack() as undo:
+        if command.query is not None:
+            view = commands.CreateView(command.name, command.query, command.text or "", temporary=True)
+            HANDLERS[commands.CreateView](view, environment)
+            undo.callback(HANDLERS[commands.DropView], commands.DropView(command.name, True), environment)
+        plan = _plan_of(command.name, environment)
+        if level is not None:
+            found = environment.catalog.find(command.name, environment.settings)
+            # Files that are named by path are never dropped: only UNCACHE ends their entry.
+            owner, name = claimant(found, environment) if found else (command.name, _dotted(command.name))
+            entry, is_new = environment.cache.cache(plan, owner, name, level, environment.settings)
+            if is_new:
+                undo.callback(environment.cache.uncache, plan, environment.settings.user)
+            else:
+                _warn(environment, f"The rows of {name} are cached already.")
+            if not command.lazy:
+                with environment.execution(plan).running() as run:
+                    entry.pin((), run, plan)
+        undo.pop_all()
 
 
 @handles(commands.UncacheTable)
 def uncache_table(command: commands.UncacheTable, environment: Environment) -> None:
+    if command.if_exists and not _exists(command.name, environment):
+        return
+    plan, user = _plan_of(command.name, environment), _acts_for(command.name, environment)
+    environment.cache.uncache(plan, user)
+    if user and environment.cache.lookup(plan):
+        _warn(environment, f"{_dotted(command.name)} stays cached, since another user has asked for that.")
+
+
+def _exists(name: Name, environment: Environment) -> bool:
     try:
-        environment.cache.uncache(_plan_of(command.name, environment))
+        return bool(environment.catalog.find(name, environment.settings) or _plan_of(name, environment))
     except TableNotFound:
-        if not command.if_exists:
-            raise
+        return False
 
 
 @handles(commands.ClearCache)
 def clear_cache(command: commands.ClearCache, environment: Environment) -> None:
-    environment.cache.clear()
+    environment.cache.clear(_acts_for(None, environment))
 
 
 @handles(commands.RefreshTable)
 def refresh_table(command: commands.RefreshTable, environment: Environment) -> None:
     """The cache follows its sources by itself, so this matters only to a view with `rand()` or `now()`."""
-    environment.cache.refresh(_plan_of(command.name, environment))
+    environment.cache.refresh(_plan_of(command.name, environment), _acts_for(command.name, environment))
 
 
 @handles(commands.RefreshPath)
@@ -121,18 +144,34 @@ def refresh_path(command: commands.RefreshPath, environment: Environment) -> Non
 
 @handles(commands.ShowCache)
 def show_cache(command: commands.ShowCache, environment: Environment) -> LogicalPlan:
-    rows = [*map(_entry_row, environment.cache.entries), *_automatic_rows(environment)]
+    """A count of rows is data, so a user sees only the entries whose rows a query could give them."""
+    named = ((_name_for_user(entry, environment), entry) for entry in environment.cache.entries)
+    rows = [
+        *(_entry_row(name, entry) for name, entry in named if name is not None),
+        *_automatic_rows(environment),
+    ]
     return LocalRelation.of_rows(columns_of(_CACHE_COLUMNS), sorted(rows, key=lambda row: row[0]))
 
 
-def _entry_row(entry: CacheEntry) -> tuple[Any, ...]:
+def _name_for_user(entry: CacheEntry, environment: Environment) -> str | None:
+    catalog = environment.catalog
+    if catalog.shared.access.is_admin(catalog.user):
+        return entry.name
+    for claim in entry.claims:
+        with suppress(SqlError):
+            if environment.cache.lookup(_plan_of(parse_name(claim.name), environment)) is entry:
+                return claim.name
+    return None
+
+
+def _entry_row(name: str, entry: CacheEntry) -> tuple[Any, ...]:
     generation = entry.generation
     counts = (entry.hits, entry.batches_read, entry.batches_skipped)
     if generation is None:
-        return (entry.name, entry.options.level.name, "not built", None, None, None, None, *counts)
+        return (name, entry.options.level.name, "not built", None, None, None, None, *counts)
     place, raw, stored = _totals(generation.columns())
     return (
-        entry.name,
+        name,
         entry.options.level.name,
         place,
         generation.rows,
@@ -145,6 +184,8 @@ def _entry_row(entry: CacheEntry) -> tuple[Any, ...]:
 
 def _automatic_rows(environment: Environment) -> Iterator[tuple[Any, ...]]:
     for source, state in environment.cache.automatic.sources():
+        if not environment.catalog.may_read(source):
+            continue
         cached = state.cached.copy()
         by_split = {split: columns for (split, _), columns in cached.items()}
         lengths = [column.format.length for columns in by_split.values() for column in columns]

@@ -2,15 +2,37 @@
 
 from __future__ import annotations
 
+from catalyst.catalog.definitions import CATALOG
+from catalyst.catalog.errors import PermissionDenied
+from catalyst.catalog.session import SessionCatalog
 from catalyst.commands.environment import Environment, handles
 from catalyst.expressions.base import Attribute
 from catalyst.logical.commands import Explain
-from catalyst.logical.operators import LocalRelation
-from catalyst.logical.plan import LogicalPlan
+from catalyst.logical.operators import LocalRelation, Relation, View
+from catalyst.logical.plan import Command, LogicalPlan
+from catalyst.settings import Settings
 from columnar.types import STRING
 
 
 @handles(Explain)
 def explain(command: Explain, environment: Environment) -> LogicalPlan:
+    catalog = environment.catalog
+    if not (catalog.shared.access.is_admin(catalog.user) or isinstance(command.statement, Command)):
+        if not may_see_plan(environment.analyzer.analyze(command.statement), catalog, environment.settings):
+            raise PermissionDenied(
+                user=catalog.user, action="see this plan: a view in it reads more than they may"
+            )
     text = environment.execution(command.statement).explain(command.mode)
     return LocalRelation.of_rows([Attribute.fresh("plan", STRING)], [[text]])
+
+
+def may_see_plan(analyzed: LogicalPlan, catalog: SessionCatalog, settings: Settings) -> bool:
+    """A plan names the columns that a view hides, and its counts and estimates tell of the rows that it hides."""
+    for node in analyzed.walk_all():
+        if isinstance(node, Relation) and not catalog.may_read(node.source):
+            return False
+        if isinstance(node, View) and node.name.startswith(f"{CATALOG}."):
+            view = catalog.find(tuple(node.name.split(".")), settings)
+            if view is None or not catalog.shared.access.allows(catalog.user, "SELECT", view):
+                return False
+    return True

@@ -44,7 +44,7 @@ def _principal(principal: Principal, environment: Environment) -> tuple[bool, st
     is_role = principal.name.lower() in environment.catalog.shared.access.all_roles()
     if principal.kind == "role" or (principal.kind is None and is_role):
         return True, _role(principal.name, environment)
-    return False, principal.name
+    return False, principal.name.lower()
 
 
 def _permissions(command: commands.Grant | commands.Revoke, environment: Environment) -> Iterator[Permission]:

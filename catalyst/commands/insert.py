@@ -219,7 +219,7 @@ def _field_names(type: DataType) -> list[str]:
 @handles(commands.LoadData)
 def load_data(command: commands.LoadData, environment: Environment) -> None:
     """The files are read in the table's format and left where they are."""
-    table = targets.table(command.name, environment, "LOAD DATA")
+    table = targets.table(command.name, environment, "LOAD DATA", "INSERT")
     if table.partition_count:
         targets.whole_partition(command.partition, table, environment)
     schema = StructType(table.plain_schema.fields[: len(table.data_columns)])

@@ -125,9 +125,9 @@ class InMemoryTableScanExec(PruningScan):
 
     def open(self, run: Run, filters: Filters) -> Stream[Batch]:
         entry, positions = self.relation.entry, self.relation.positions
-        pinned = entry.pin(positions, run)
+        pinned = entry.pin(positions, run, self.relation.replaced)
         if pinned is None:  # it does not fit in memory, or has just been uncached
-            stream = Stream.serial(run.rows_of(entry.plan)).map(
+            stream = Stream.serial(run.rows_of(self.relation.replaced)).map(
                 lambda batch: batch.rekeyed(positions, self.ids)
             )
             return selected(stream, self.condition, filters)

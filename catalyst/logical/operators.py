@@ -235,6 +235,8 @@ class View(SameColumns):
     name: str = field(compare=False)
     key: Hashable
     child: LogicalPlan
+    guards: bool = False
+    """Whether the rows that it leaves out are secret, so that nothing which can raise may be moved into it."""
 
     def describe(self) -> str:
         return f"View {self.name}"

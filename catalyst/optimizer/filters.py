@@ -17,6 +17,7 @@ from catalyst.logical.operators import (
     Generate,
     Join,
     JoinKind,
+    Limit,
     Project,
     Sort,
     Union,
@@ -108,6 +109,8 @@ def push_filter_below_others(plan: Filter) -> LogicalPlan:
     match plan.child:
         case Sort(child=source):
             moved, stay = split(conjuncts(plan.condition), lambda term: True)
+        case Limit(None, 0, source):
+            moved, stay = split(conjuncts(plan.condition), _reads_only(source))
         case Generate(generator, child=source) if generator.deterministic:
             moved, stay = split(conjuncts(plan.condition), _reads_only(source))
         case Window(calls=(Alias(WindowCall(partition=partition)), *_), child=source):

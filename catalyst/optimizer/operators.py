@@ -100,9 +100,10 @@ def merge_projects(plan: Project) -> LogicalPlan:
 @rule(Limit)
 def push_limit(plan: Limit) -> LogicalPlan:
     """Below a projection it meets the sort, with which it becomes a top-N, and spares the other rows' work."""
-    if isinstance(plan.child, Project) and plan.child.deterministic:
+    is_fence = plan.count is None and not plan.offset  # around a view that guards its rows
+    if not is_fence and isinstance(plan.child, Project) and plan.child.deterministic:
         return plan.child.replace(child=plan.replace(child=plan.child.child))
-    return plan.child if plan.count is None and not plan.offset else plan
+    return plan
 
 
 @rule(Sort)

@@ -74,6 +74,8 @@ def one_to_one(plan: LogicalPlan, planner: Planner) -> PhysicalPlan | None:
             return HashAggregateExec(keys, aggregates, planner(child))
         case op.Sort(order, child):
             return SortExec(order, planner(child))
+        case op.Limit(None, 0, child):
+            return planner(child)
         case op.Limit(count, offset, child):
             return steps.LimitExec(count, offset, planner(child))
         case op.Union(inputs, output):

@@ -1,0 +1,43 @@
+"""Logging in turns grants and the limits on paths on."""
+
+from contextlib import closing
+
+import pytest
+from pyhive.exc import OperationalError
+
+from tests.thriftserver.support import connect, rows
+from tests.thriftserver.test_metadata import listed
+
+
+@pytest.mark.parametrize("transport", ["sasl", "http"])
+def test_a_login_sees_only_what_it_was_granted(guarded, transport, tmp_path):
+    def known():
+        tables = listed(bob, "GetTables", "TABLE_NAME", schemaName="hr")
+        columns = listed(bob, "GetColumns", "COLUMN_NAME", schemaName="hr")
+        return ("hr",) in listed(bob, "GetSchemas", "TABLE_SCHEM"), tables, columns
+
+    with (
+        closing(connect(guarded, transport, "ann", "pass:wörd")) as ann,
+        closing(connect(guarded, transport, "bob", "builder")) as bob,
+    ):
+        rows(ann, "CREATE DATABASE hr")
+        rows(ann, "CREATE TABLE hr.pay AS SELECT 'eve' AS name, 10 AS salary")
+        rows(ann, "CREATE VIEW hr.names AS SELECT name FROM hr.pay")
+        assert known() == (False, [], [])
+        rows(ann, "GRANT SELECT ON hr.names TO Bob")
+        assert known() == (True, [("names",)], [("name",)])
+        assert rows(bob, "SELECT * FROM hr.names") == [("eve",)]
+        with pytest.raises(OperationalError, match="TABLE_OR_VIEW_NOT_FOUND"):
+            rows(bob, "SELECT * FROM hr.pay")
+        with pytest.raises(OperationalError, match="PATH_NOT_ALLOWED"):
+            rows(bob, f"SELECT * FROM text.`{tmp_path}/users.json`")
+
+
+def test_allow_path_limits_sql_to_those_folders(serve, tmp_path):
+    server = serve(allowed_paths=(str(tmp_path / "allowed"),))
+    write = "INSERT OVERWRITE DIRECTORY '{}' USING parquet SELECT 1 AS x"
+    with closing(connect(server)) as connection:
+        rows(connection, write.format(tmp_path / "allowed/a"))
+        assert rows(connection, f"SELECT * FROM parquet.`{tmp_path}/allowed/a`") == [(1,)]
+        with pytest.raises(OperationalError, match="PATH_NOT_ALLOWED"):
+            rows(connection, write.format(tmp_path / "other"))
