@@ -9,6 +9,7 @@ from catalyst.analyzer.arguments import by_position, refuse_lambda, resolve_argu
 from catalyst.analyzer.block import GroupingCall
 from catalyst.analyzer.clause import Clause, Place, resolves
 from catalyst.analyzer.expressions import resolve_sort_order
+from catalyst.analyzer.listings import LISTINGS
 from catalyst.analyzer.padding import COMPARISONS, pad_chars
 from catalyst.catalog.definitions import SqlFunction, quoted
 from catalyst.errors import SqlError, Unsupported, WrongNumArgs
@@ -18,6 +19,7 @@ from catalyst.expressions.function import Clause as Takes
 from catalyst.expressions.function import Function, Invocation, Kind
 from catalyst.expressions.lambdas import PendingLambda
 from catalyst.functions import BUILTINS
+from catalyst.functions.excluded import refuse_if_excluded
 from catalyst.functions.temporal.column_names import temporal_layout
 from catalyst.logical import unresolved as u
 from catalyst.parser import parse_expression, parse_schema
@@ -41,7 +43,9 @@ def resolve_call(node: u.FunctionCall, clause: Clause) -> Expression:
     if function is None:
         if (replacement := clause.context.statement.offer(node)) is not None:
             return clause.resolve(replacement)
-        missing = errors.NotAScalarFunction if node.name == ("range",) else errors.UnresolvedRoutine
+        refuse_if_excluded(".".join(node.name))
+        is_table = ".".join(node.name).lower() in ("range", *LISTINGS)
+        missing = errors.NotAScalarFunction if is_table else errors.UnresolvedRoutine
         raise missing(name=quoted(*node.name))
     _check_clauses(node, function)
     if isinstance(function, SqlFunction):

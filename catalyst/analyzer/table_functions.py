@@ -7,11 +7,13 @@ from catalyst.analyzer.calls import look_up, resolve_generator
 from catalyst.analyzer.clause import Clause, Place
 from catalyst.analyzer.context import Context, resolves_plan
 from catalyst.analyzer.items import generated_columns
+from catalyst.analyzer.listings import LISTINGS
 from catalyst.analyzer.scope import Resolved, Scope
 from catalyst.catalog.definitions import SqlFunction, quoted
 from catalyst.errors import FailedFunctionCall, NonFoldableArgument, WrongNumArgs
 from catalyst.expressions.base import Attribute
 from catalyst.expressions.coercion import coerce, implicit
+from catalyst.functions.excluded import refuse_if_excluded
 from catalyst.logical import unresolved as u
 from catalyst.logical.operators import ONE_ROW_RELATION, Generate, Range
 from columnar.types import BIGINT
@@ -25,10 +27,15 @@ def resolve_table_function(node: u.TableFunction, context: Context) -> Resolved:
         return sql_functions.inline_table(function, node, clause)
     if len(node.name) == 1 and node.name[0].lower() == "range":
         return Resolved.of(_range(node, clause))
+    if function is None and (listing := LISTINGS.get(name := ".".join(node.name).lower())):
+        if node.args:
+            raise WrongNumArgs(sub="WITHOUT_SUGGESTION", function=name, expected="0", actual=len(node.args))
+        return Resolved.of(listing())
     if generator := resolve_generator(u.FunctionCall(node.name, node.args, origin=node.origin), clause):
         return Resolved.of(Generate(generator, generated_columns(generator, ()), ONE_ROW_RELATION))
     if (replacement := context.statement.offer(node)) is not None:
         return context.resolve(replacement)
+    refuse_if_excluded(".".join(node.name))
     raise (errors.NotATableFunction if function else errors.UnresolvedTableFunction)(name=quoted(*node.name))
 
 

@@ -90,6 +90,16 @@ def current_catalog(call: Invocation) -> Expression:
     return Literal("spark_catalog", STRING)
 
 
+@function("current_path", arity=0)
+def current_path(call: Invocation) -> Expression:
+    """The schemas in which unqualified function names are looked up, in order.
+
+    > SELECT current_path()
+    system.builtin,system.session,spark_catalog.default
+    """
+    return Literal(f"system.builtin,system.session,spark_catalog.{call.settings.database}", STRING)
+
+
 @function("spark_partition_id", arity=0, display=shown_as("SPARK_PARTITION_ID"))
 def spark_partition_id(call: Invocation) -> Expression:
     """The number of the part of the input that a row is in.

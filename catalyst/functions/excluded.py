@@ -1,0 +1,51 @@
+"""Spark's functions that Firesteel does not have. Calling one gets an error that says so, and what to use.
+
+They are not in the registry, so a user may define a function under one of these names.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from catalyst.errors import Unsupported
+
+
+class Exclusion(NamedTuple):
+    subject: str
+    names: str
+    """With spaces between them. `*` stands for any ending."""
+    advice: str = ""
+
+
+EXCLUSIONS = (
+    Exclusion("Calling Java", "java_method reflect try_reflect", "Define a SQL or Python function instead."),
+    Exclusion("XML", "from_xml to_xml schema_of_xml xpath xpath_*", "`regexp_extract` reads simple cases."),
+    Exclusion("Avro", "from_avro to_avro schema_of_avro"),
+    Exclusion("Protobuf", "from_protobuf to_protobuf"),
+    Exclusion(
+        "Sketching",
+        "approx_top_k approx_top_k_* count_min_sketch hll_* kll_* theta_* tuple_*",
+        "`approx_count_distinct` and `approx_percentile` give estimates.",
+    ),
+    Exclusion("Geospatial data", "st_*"),
+    Exclusion(
+        "The TIME type",
+        "current_time localtime make_time time time_diff time_from_* time_to_* time_trunc to_time try_to_time",
+        "Use a TIMESTAMP, or the interval since midnight.",
+    ),
+    Exclusion("Nanosecond precision", "timestamp_nanos unix_nanos", "Timestamps hold microseconds."),
+    Exclusion("A metric view", "measure"),
+    Exclusion("A Python worker's log", "python_worker_logs"),
+    Exclusion("A row's place in its file", "input_file_name input_file_block_length input_file_block_start"),
+)
+
+
+class ExcludedFunction(Unsupported):
+    template = "{subject} is not supported, so there is no function `{name}`.{advice}"
+
+
+def refuse_if_excluded(name: str) -> None:
+    for subject, names, advice in EXCLUSIONS:
+        if re.fullmatch(names.replace(" ", "|").replace("*", r"\w+"), name, re.IGNORECASE):
+            raise ExcludedFunction(subject=subject, name=name.lower(), advice=advice and f" {advice}")
