@@ -2,6 +2,8 @@
 
 from catalyst.context import SQLContext
 from catalyst.dataframe import DataFrame
+from catalyst.errors import SqlError
+from catalyst.expressions.python_values import Row
 from columnar.cache.store import StorageLevel
 
-__all__ = ["DataFrame", "SQLContext", "StorageLevel"]
+__all__ = ["DataFrame", "Row", "SQLContext", "SqlError", "StorageLevel"]

@@ -3,17 +3,24 @@
 from __future__ import annotations
 
 import getpass
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from catalyst.control import QueryControl
 from catalyst.dataframe import DataFrame
 from catalyst.expressions.base import Expression
+from catalyst.local_data import Schema, literal_of, local_relation
+from catalyst.logical import commands
+from catalyst.logical.unresolved import TableName
+from catalyst.parser import parse_name
 from catalyst.query_execution import QueryExecution
+from catalyst.reader import DataFrameReader
 from catalyst.session import SessionState, SharedState
 from catalyst.sources import open_served
+from catalyst.udf import UDFRegistration
+from columnar.cache.store import StorageLevel
 
 
 class SQLContext:
@@ -33,6 +40,7 @@ class SQLContext:
         self.conf = self.state.conf
         self.catalog = self.state.catalog
         self.extensions = shared.extensions
+        self.udf = UDFRegistration(self.catalog)
 
     def newSession(self, user: str | None = None) -> SQLContext:
         """A session with its own settings, current database and temporary views."""
@@ -40,9 +48,36 @@ class SQLContext:
         session._open(self.state.shared, user or self.catalog.user)
         return session
 
-    def sql(self, text: str) -> DataFrame:
-        """The result of a query, which runs when it is read. A command runs at once."""
-        return DataFrame(self.state, self.execute(text))
+    def sql(self, sqlQuery: str, args: Mapping[str, Any] | Sequence[Any] | None = None) -> DataFrame:
+        """A query, which runs when it is read, or a command, which runs at once. `args` fill `:name` or `?`."""
+        zone = self.state.settings().zone
+        values = args.items() if isinstance(args, Mapping) else enumerate(args or ())
+        return DataFrame(self.state, self.execute(sqlQuery, {key: literal_of(v, zone) for key, v in values}))
+
+    def table(self, tableName: str) -> DataFrame:
+        return DataFrame(self.state, TableName(parse_name(tableName)))
+
+    @property
+    def read(self) -> DataFrameReader:
+        return DataFrameReader(self.state)
+
+    def createDataFrame(self, data: Any, schema: Schema = None) -> DataFrame:
+        """From rows, an Arrow table or a pandas DataFrame. `schema` is `a INT, b STRING`, or a list of names."""
+        return DataFrame(self.state, local_relation(data, schema, self.state.settings().zone))
+
+    def cacheTable(self, tableName: str, storageLevel: StorageLevel | None = None) -> None:
+        """The rows are cached when a query first reads them."""
+        options = () if storageLevel is None else (("storageLevel", storageLevel.name),)
+        DataFrame(self.state, commands.CacheTable(parse_name(tableName), lazy=True, options=options))
+
+    def uncacheTable(self, tableName: str) -> None:
+        DataFrame(self.state, commands.UncacheTable(parse_name(tableName)))
+
+    def isCached(self, tableName: str) -> bool:
+        return self.table(tableName).is_cached
+
+    def clearCache(self) -> None:
+        DataFrame(self.state, commands.ClearCache())
 
     def execute(
         self,
@@ -63,8 +98,15 @@ class SQLContext:
     def close(self) -> None:
         """End this session: its temporary views go, and what was cached for them."""
         self.catalog.close()
+        self.state.shared.cache.dropped(self.state)
 
     def stop(self) -> None:
         """End all sessions, and let go of the warehouse."""
         self.close()
         self.state.shared.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()

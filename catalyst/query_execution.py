@@ -8,6 +8,7 @@ from collections.abc import Callable, Generator, Hashable, Iterator, Mapping
 from typing import cast
 
 from catalyst.analyzer import Analyzer
+from catalyst.analyzer.scope import Resolved
 from catalyst.catalog.session import SessionCatalog
 from catalyst.commands import run_command
 from catalyst.commands.environment import Environment
@@ -86,10 +87,39 @@ class QueryExecution:
     def analyzed(self) -> LogicalPlan:
         if self._kept is not None:
             return self._kept.analyzed
-        if self._is_analyzed or isinstance(self.logical, Command):
+        if self._is_analyzed:
             return self.logical
         with as_sql_errors():
-            return self._analyzer.analyze(self.logical)
+            if isinstance(self.logical, Command):
+                return self._analyzer.checked(self.logical)
+            return self._analyzer.checked(self._resolved_query.finished())
+
+    @property
+    def resolved(self) -> Resolved:
+        """The result, with the names by which a query that is built on it may read its columns."""
+        result = self.commandExecuted
+        is_query = not (self._is_analyzed or isinstance(self._statement, str | Command))
+        return self._resolved_query if is_query else Resolved.of(result)
+
+    @lazy
+    def _resolved_query(self) -> Resolved:
+        return self._analyzer.resolve_query(self.logical)
+
+    def again(self) -> QueryExecution:
+        """The same analyzed statement, to be planned and run on the data and the cache as they are now."""
+        settings = self._session.settings()
+        is_unchanged = settings.values is self.settings.values
+        fresh = QueryExecution(
+            self._session, self._statement, settings=self.settings if is_unchanged else settings
+        )
+        fresh._catalog = self._catalog
+        fresh.__dict__.update(
+            analyzed=self.analyzed,
+            commandExecuted=self.commandExecuted,
+            _plan_key=self._plan_key if is_unchanged else None,
+            _kept=self._kept if is_unchanged else None,
+        )
+        return fresh
 
     @lazy
     def commandExecuted(self) -> LogicalPlan:

@@ -15,6 +15,7 @@ from catalyst import SQLContext
 from catalyst.errors import SqlError
 from catalyst.execution.scheduler import STACK_BYTES
 from thriftserver.auth.authenticator import Authenticator
+from thriftserver.init_file import run_init_file
 from thriftserver.options import ServerOptions, StartupError
 from thriftserver.service import Service
 from thriftserver.sessions import SessionRegistry
@@ -136,6 +137,12 @@ def _open_engine(options: ServerOptions) -> tuple[SQLContext, list[str]]:
         except (SqlError, OSError) as error:
             root.stop()
             raise StartupError(f"Cannot serve {path}: {_reason(error)}") from None
+    if options.init is not None:
+        try:
+            run_init_file(options.init, root)
+        except StartupError:
+            root.stop()
+            raise
     return root, tables
 
 

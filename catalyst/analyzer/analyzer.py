@@ -10,6 +10,7 @@ from catalyst.analyzer import (  # noqa: F401
     calls,
     ctes,
     expressions,
+    frames,
     joins,
     pipes,
     pivots,
@@ -25,9 +26,14 @@ from catalyst.analyzer.context import Context, Extensions, Statement
 from catalyst.analyzer.scope import Column, Resolved, Scope
 from catalyst.catalog.definitions import Member, Name
 from catalyst.catalog.session import SessionCatalog
+from catalyst.errors import AnalysisError, SqlError
 from catalyst.expressions.base import Attribute, Expression
 from catalyst.logical.plan import Command, LogicalPlan
 from catalyst.settings import Settings
+
+
+class RefusedByRule(AnalysisError):
+    condition, sqlstate = "REFUSED_BY_CHECK_RULE", "42000"
 
 
 class Analyzer:
@@ -50,12 +56,22 @@ class Analyzer:
 
     def analyze(self, plan: LogicalPlan) -> LogicalPlan:
         """A checked plan of operators. A command comes back as it is, since its handler resolves it."""
-        if not isinstance(plan, Command):
-            self._statement.accepted.clear()
-            plan = self.resolve_relation(plan).finished()
+        return self.checked(plan if isinstance(plan, Command) else self.resolve_query(plan).finished())
+
+    def resolve_query(self, plan: LogicalPlan) -> Resolved:
+        """A whole query, whose columns need not differ from those of earlier ones."""
+        self._statement.accepted.clear()
+        return self.resolve_relation(plan)
+
+    def checked(self, plan: LogicalPlan) -> LogicalPlan:
         if self._statement.extensions:
             for check in self._statement.extensions.check_rules:
-                check(plan)
+                try:
+                    check(plan)
+                except SqlError:
+                    raise
+                except Exception as error:
+                    raise RefusedByRule(problem=error) from error
         return plan
 
     def resolve_relation(self, plan: LogicalPlan) -> Resolved:

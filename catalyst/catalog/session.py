@@ -74,11 +74,15 @@ class SessionCatalog:
         self, name: Name, settings: Settings, within: Stored | None = None
     ) -> Function | SqlFunction | None:
         *prefix, last = (part.lower() for part in name)
-        if (not prefix or tuple(prefix) in _BUILTIN) and last in BUILTINS:
-            return BUILTINS[last]
         may_be_temporary = (not prefix or tuple(prefix) in _SESSION) and (within is None or within.temporary)
-        if may_be_temporary and last in self.temporary_functions:
-            return self.temporary_functions[last]
+        own = self.temporary_functions.get(last) if may_be_temporary else None
+        if own is None and not prefix:
+            own = self.shared.python_functions.get(last)
+        # A Python function comes before a built-in, so that a release that adds one breaks no program.
+        if not isinstance(own, Function) and (not prefix or tuple(prefix) in _BUILTIN) and last in BUILTINS:
+            return BUILTINS[last]
+        if own is not None:
+            return own
         if tuple(prefix) in (_SESSION[1], _BUILTIN[1]):
             return None
         found = self.shared.store.function(*self.qualify(name, settings))
@@ -223,6 +227,7 @@ class SessionCatalog:
     def functions(self, database: str) -> Iterator[Function | SqlFunction]:
         """The built-in, temporary and permanent functions."""
         yield from BUILTINS.values()
+        yield from self.shared.python_functions.values()
         yield from list(self.temporary_functions.values())
         yield from (f for f in self.shared.store.functions(database) if self.can_call(f, self.user))
 

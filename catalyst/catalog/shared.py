@@ -13,6 +13,7 @@ from catalyst.catalog.paths import PathPolicy
 from catalyst.catalog.store import Permission, Store
 from catalyst.catalog.swaps import Swaps
 from catalyst.catalog.tables import TableSource, TableSources
+from catalyst.expressions.function import Function
 from catalyst.settings import Settings
 from catalyst.sources.base import Source
 
@@ -26,6 +27,8 @@ class Catalog:
         self.paths = PathPolicy(self.store, self.access)
         self.swaps = Swaps(self.store)
         self.sources = TableSources(self.store, self.swaps, self.paths)
+        self.python_functions: dict[str, Function] = {}
+        """Those that the server's operator registered for every session."""
         self.global_views: dict[str, View] = {}
         self.views_lock = threading.Lock()
         """Held while a temporary view is added or removed."""

@@ -13,6 +13,7 @@ from catalyst.optimizer.columns import prune_columns
 from catalyst.optimizer.decorrelation import decorrelate
 from catalyst.optimizer.estimates import Estimator
 from catalyst.optimizer.join_order import order_joins
+from catalyst.optimizer.python_functions import extract_python_functions
 from catalyst.optimizer.set_operations import set_difference_as_join
 from catalyst.optimizer.shared_tables import inline_views_and_ctes
 from catalyst.settings import EXCLUDED_RULES, Settings
@@ -39,6 +40,7 @@ _DERIVE = Batch("Derive filters", Once, filters.derive_side_filters)
 _PUSH_DERIVED = Batch("Push derived filters", FixedPoint(), *filters.RULES)
 _PRUNE = Batch("Prune columns", Once, prune_columns)
 _TIDY = Batch("Tidy", FixedPoint(), operators.remove_idle_project, operators.merge_projects)
+_EXTRACT = Batch("Python functions", Once, extract_python_functions)
 
 
 class Optimizer(RuleExecutor[LogicalPlan]):
@@ -51,6 +53,7 @@ class Optimizer(RuleExecutor[LogicalPlan]):
             Batch("Join order", Once, order_joins(estimate)),
             _PRUNE,
             _TIDY,
+            _EXTRACT,
         ]
         names = {name.strip() for name in settings[EXCLUDED_RULES].split(",")}
         excluded = names - {rule.name for batch in _REQUIRED for rule in batch.rules}

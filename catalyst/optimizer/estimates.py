@@ -24,6 +24,7 @@ from catalyst.expressions.predicates import (
     conjuncts,
     is_true,
 )
+from catalyst.expressions.python_call import PythonCall
 from catalyst.logical import operators as op
 from catalyst.logical.operators import JoinKind
 from catalyst.logical.plan import LogicalPlan, Subquery
@@ -205,7 +206,9 @@ class Estimator:
         generation = child.entry.generation if isinstance(child, InMemoryRelation) else None
         terms = conjuncts(condition)
         tried = all_of(
-            term for term in terms if not term.contains(Subquery) and term.references <= child.id_set
+            term
+            for term in terms
+            if not term.contains((Subquery, PythonCall)) and term.references <= child.id_set
         )
         if not isinstance(child, InMemoryRelation) or generation is None or generation.sample is None:
             return selectivity(condition, self(child))

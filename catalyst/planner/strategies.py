@@ -7,6 +7,7 @@ from catalyst.execution import scans, shared, steps
 from catalyst.execution.aggregate import HashAggregateExec
 from catalyst.execution.joins import JoinExec, JoinKey, NullAwareMarkJoinExec
 from catalyst.execution.plan import PhysicalPlan
+from catalyst.execution.python import EvalPythonExec
 from catalyst.execution.sort import SortExec, TopNExec
 from catalyst.execution.window import WindowExec
 from catalyst.expressions.base import TRUE, Expression
@@ -14,6 +15,7 @@ from catalyst.expressions.predicates import Comparison, all_of, conjuncts
 from catalyst.logical import operators as op
 from catalyst.logical.plan import LogicalPlan
 from catalyst.optimizer.estimates import equated_sides
+from catalyst.optimizer.python_functions import EvalPython
 from catalyst.optimizer.shared_tables import SharedTable
 from catalyst.planner.planner import Planner, Strategy
 
@@ -86,6 +88,8 @@ def one_to_one(plan: LogicalPlan, planner: Planner) -> PhysicalPlan | None:
             return steps.ExpandExec(projections, output, planner(child))
         case op.Generate(generator, generated, child):
             return steps.GenerateExec(generator, generated, planner(child))
+        case EvalPython(calls, child):
+            return EvalPythonExec(calls, planner(child))
         case SharedTable(key, output, sources, child):
             return shared.SharedTableExec(key, output, sources, planner(child))
         case op.Recursion(key, output, left, right, max_rounds):

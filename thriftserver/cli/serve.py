@@ -34,6 +34,7 @@ _SMALLEST_MEMORY_LIMIT = 16 << 20
 @click.option("--warehouse", type=click.Path(path_type=Path), metavar="DIR", help="Where tables are kept.")
 @click.option("--memory-limit", metavar="SIZE", help="Such as 1GB. By default, a share of the machine's.")
 @click.option("--conf", multiple=True, metavar="KEY=VALUE", help="A setting for every session.")
+@click.option("--init", type=_FILE, metavar="FILE.py", help="Call init(context) of this file at the start.")
 @click.option("--sample", is_flag=True, help="Serve small made-up tables if no PATH is given.")
 @click.option("--limit", multiple=True, metavar="NAME=VALUE", help="Change a limit, such as connections=200.")
 @click.option("--ignore-plain-session-keys", is_flag=True, help="Ignore unprefixed settings, as Spark does.")
