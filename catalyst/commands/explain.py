@@ -16,12 +16,10 @@ from columnar.types import STRING
 
 @handles(Explain)
 def explain(command: Explain, environment: Environment) -> LogicalPlan:
-    catalog = environment.catalog
-    if not (catalog.shared.access.is_admin(catalog.user) or isinstance(command.statement, Command)):
-        if not may_see_plan(environment.analyzer.analyze(command.statement), catalog, environment.settings):
-            raise PermissionDenied(
-                user=catalog.user, action="see this plan: a view in it reads more than they may"
-            )
+    catalog, analyze = environment.catalog, environment.analyzer.analyze
+    is_safe = catalog.shared.access.is_admin(catalog.user) or isinstance(command.statement, Command)
+    if not (is_safe or may_see_plan(analyze(command.statement), catalog, environment.settings)):
+        raise PermissionDenied(user=catalog.user, action="see this plan: it reads more than they may")
     text = environment.execution(command.statement).explain(command.mode)
     return LocalRelation.of_rows([Attribute.fresh("plan", STRING)], [[text]])
 

@@ -164,7 +164,7 @@ def test_errors_do_not_reveal_the_rows_that_a_view_hides(ann, bob, body):
 def test_a_harmless_filter_still_reaches_the_table_behind_a_view(ann, bob):
     ann("GRANT SELECT ON DATABASE hr TO bob")
     scan = bob.value("EXPLAIN SELECT * FROM hr.names WHERE name = '7'").splitlines()[-1]
-    assert "Scan" in scan and "'7'" in scan
+    assert "Scan" in scan and "= 7" in scan
 
 
 @pytest.mark.parametrize("mode", ["", "EXTENDED", "COST", "ANALYZE"])
