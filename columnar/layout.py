@@ -27,6 +27,7 @@ _ARROW_TYPES: dict[type[t.DataType], pa.DataType] = {
     t.FloatType: pa.float32(),
     t.DoubleType: pa.float64(),
     t.BinaryType: pa.large_binary(),
+    t.VariantType: pa.large_binary(),
     t.DateType: pa.date32(),
     t.TimestampType: pa.timestamp("us", "UTC"),
     t.TimestampNTZType: pa.timestamp("us"),

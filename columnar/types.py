@@ -6,6 +6,7 @@ Every value may be NULL, so types carry no nullability. One value on its own (in
     BOOLEAN, integers, FLOAT, DOUBLE   bool, int, float
     DECIMAL                            the unscaled int: 1.50 is 150
     STRING, BINARY                     str (invalid UTF-8 as surrogate escapes), bytes
+    VARIANT                            bytes
     DATE, TIMESTAMP, TIMESTAMP_NTZ     days or microseconds since 1970
     year-month, day-time interval      months, microseconds
     calendar interval                  (months, days, microseconds)
@@ -164,6 +165,12 @@ class BinaryType(DataType):
     keyword = "binary"
 
 
+class VariantType(DataType):
+    """Stored as bytes, which mean nothing to this package."""
+
+    keyword = "variant"
+
+
 class DatetimeType(DataType):
     pass
 
@@ -301,6 +308,7 @@ FLOAT = FloatType()
 DOUBLE = DoubleType()
 STRING = StringType()
 BINARY = BinaryType()
+VARIANT = VariantType()
 DATE = DateType()
 TIMESTAMP = TimestampType()
 TIMESTAMP_NTZ = TimestampNTZType()

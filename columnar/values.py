@@ -38,7 +38,7 @@ def arrow_from_list(type: t.DataType, values: Sequence[Any]) -> pa.Array:
         case t.StringType():
             encoded = [None if text is None else text.encode(errors="surrogateescape") for text in values]
             return pa.array(encoded, pa.large_binary()).view(storage)
-        case t.BinaryType():
+        case t.BinaryType() | t.VariantType():
             return pa.array(values, storage)
         case t.ArrayType() | t.MapType():
             offsets = layout.offsets_from_lengths(np.array([len(row or ()) for row in values], np.int64))
@@ -62,7 +62,7 @@ def arrow_to_list(type: t.DataType, array: pa.Array) -> list[Any]:
         case t.StringType():
             encoded = array.view(pa.large_binary()).to_pylist()
             return [None if data is None else data.decode(errors="surrogateescape") for data in encoded]
-        case t.BinaryType():
+        case t.BinaryType() | t.VariantType():
             return array.to_pylist()
         case t.ArrayType() | t.MapType():
             offsets = layout.offsets_of(array)

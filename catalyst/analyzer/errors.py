@@ -58,6 +58,11 @@ class UnboundParameter(AnalysisError):
 # Functions
 
 
+class UnorderableGroupKey(AnalysisError):
+    condition, sqlstate = "GROUP_EXPRESSION_TYPE_IS_NOT_ORDERABLE", "42822"
+    template = "Cannot group by {type}. Cast it to the type that it holds."
+
+
 class UnresolvedRoutine(AnalysisError):
     condition, sqlstate = "UNRESOLVED_ROUTINE", "42883"
     template = "There is no function named {name}."

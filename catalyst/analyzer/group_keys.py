@@ -19,7 +19,7 @@ from catalyst.logical import unresolved as u
 from catalyst.logical.rewriting import substitute_columns
 from catalyst.settings import Setting, boolean
 from columnar.lazy import lazy
-from columnar.types import INT
+from columnar.types import INT, VARIANT
 
 GROUP_BY_ORDINAL = Setting("spark.sql.groupByOrdinal", "true", boolean, "GROUP BY 1 means the first column.")
 GROUP_BY_ALIASES = Setting(
@@ -147,6 +147,8 @@ class KeyResolver:
         return key
 
     def _add(self, key: Expression) -> int:
+        if key.type.dtype is None and VARIANT in key.type.walk():
+            raise errors.UnorderableGroupKey(type=key.type.sql)
         return self._positions.setdefault(key, len(self._positions))
 
 

@@ -22,6 +22,8 @@ from columnar import types as t
 def column_name(node: Expression, clause: Clause) -> str:
     """The name of a select item that `clause` has resolved. A column keeps its name through one cast."""
     inner = node.child if isinstance(node, u.UnresolvedCast) else node
+    if isinstance(inner, u.As):  # a path into a variant
+        return inner.names[0]
     if isinstance(inner, u.ColumnName) and id(inner) not in clause.rewritten:
         is_field = len(inner.parts) > 1 and "." in clause.shown.get(id(inner), "").rpartition(")")[2]
         if inner is node or not is_field:

@@ -22,7 +22,7 @@ from catalyst.logical import unresolved as u
 from catalyst.logical.operators import SetDifference, Union, distinct
 from catalyst.logical.plan import LogicalPlan
 from catalyst.settings import Settings
-from columnar.types import DataType, MapType
+from columnar.types import VARIANT, DataType, MapType
 
 
 @resolves_plan(u.SetOperation)
@@ -95,3 +95,6 @@ def check_comparable(columns: Sequence[Attribute], operator: str) -> None:
         if column.type.dtype is None and any(isinstance(part, MapType) for part in column.type.walk()):
             feature = f"{operator} over the map in `{column.name}`"
             raise Unsupported(sub="SET_OPERATION_ON_MAP_TYPE", feature=feature)
+        if column.type.dtype is None and VARIANT in column.type.walk():
+            feature = f"{operator} over the variant in `{column.name}`"
+            raise Unsupported(sub="SET_OPERATION_ON_VARIANT_TYPE", feature=feature)

@@ -89,7 +89,7 @@ def _string_beside(string: DataType, other: DataType, ansi: bool) -> DataType | 
     if isinstance(other, (*_NESTED, t.CalendarIntervalType)):
         return None
     if not ansi:
-        return None if other in (t.BINARY, t.BOOLEAN) else string
+        return None if other in (t.BINARY, t.BOOLEAN, t.VARIANT) else string
     if isinstance(other, t.NumericType):
         return t.BIGINT if isinstance(other, t.IntegralType) else t.DOUBLE
     return None if isinstance(other, t.AnsiIntervalType) else other
@@ -179,7 +179,9 @@ def unify(
 
 
 def is_orderable(type: DataType) -> bool:
-    return not any(isinstance(part, t.MapType | t.CalendarIntervalType) for part in type.walk())
+    return not any(
+        isinstance(part, t.MapType | t.CalendarIntervalType | t.VariantType) for part in type.walk()
+    )
 
 
 @dataclass(frozen=True)

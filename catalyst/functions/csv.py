@@ -37,7 +37,7 @@ def from_csv(call: Invocation) -> Expression:
         raise arguments.InvalidSchema(sub="NON_STRUCT_TYPE", function=call.name, expected="a struct")
     reader = CsvReader.of(arguments.options_argument(call, 2), call.settings)
     for type in schema.types:
-        if isinstance(type, t.ArrayType | t.MapType | t.StructType | t.CalendarIntervalType):
+        if isinstance(type, t.ArrayType | t.MapType | t.StructType | t.CalendarIntervalType | t.VariantType):
             raise TypeNotInCsv(type=type.sql, at=call.origin)
     arguments.check_recovery(call, reader.recovery, schema)
     reader.spelling.check_patterns(schema)
@@ -59,8 +59,10 @@ def to_csv(call: Invocation) -> Expression:
     """
     writer = CsvWriter.of(arguments.options_argument(call, 1), call.settings)
     value = call.args[0]
-    if not isinstance(value.type, t.StructType) or not value.type.fields:
-        raise call.mismatch(f"it takes a struct with fields, not {value.type.sql}", "UNSUPPORTED_INPUT_TYPE")
+    if value.type == t.VOID:
+        return Literal(None, STRING)
+    if not isinstance(value.type, t.StructType) or not value.type.fields or t.VARIANT in value.type.walk():
+        raise call.mismatch(f"{value.type.sql} cannot be a CSV record", "UNSUPPORTED_INPUT_TYPE")
 
     def kernel(structs: Vector) -> Vector:
         lines = writer.lines(nested.struct_fields(structs))

@@ -105,6 +105,10 @@ def _bind(call: Invocation, fold: Callable[..., None], type: t.DataType) -> Expr
         raise call.mismatch(
             "equal maps may differ in order; hash their sorted entries instead", "HASH_MAP_TYPE"
         )
+    if any(t.VARIANT in given.walk() for given in call.types):
+        raise call.mismatch(
+            "equal variants may be spelled differently; hash `to_json` of them", "HASH_VARIANT_TYPE"
+        )
     return call.kernel(partial(_hashed, fold=fold, type=type), call.args, type, nulls=Nulls.HANDLES)
 
 

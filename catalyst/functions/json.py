@@ -9,7 +9,7 @@ import numpy as np
 from catalyst.expressions.aggregates import GeneratorCall
 from catalyst.expressions.base import Expression, Literal
 from catalyst.expressions.calls import Nulls
-from catalyst.expressions.coercion import exactly, implicit
+from catalyst.expressions.coercion import exactly
 from catalyst.expressions.function import Invocation, Kind, function, scalar
 from catalyst.expressions.semistructured import arguments, json_path
 from catalyst.expressions.semistructured.json_documents import Documents
@@ -26,7 +26,7 @@ from columnar.types import INT, STRING
 from columnar.vector import interleave
 
 _HIVE_SYNTAX = tape.SINGLE_QUOTES | tape.CONTROLS
-_CONTAINERS = (t.StructType, t.ArrayType, t.MapType)
+_CONTAINERS = (t.StructType, t.ArrayType, t.MapType, t.VariantType)
 
 
 @function("from_json", arity=(2, 3), display=arguments.by_first_argument)
@@ -37,7 +37,7 @@ def from_json(call: Invocation) -> Expression:
     JSON files.
 
     > SELECT from_json('{"id": 7, "tags": ["x"], "size": "big"}', 'id INT, tags ARRAY<STRING>, size INT')
-    {"id":7,"tags":["x"],"size":null}
+    {7, [x], null}
     > SELECT from_json('{"on": "31.12.2024"}', 'MAP<STRING, DATE>', map('dateFormat', 'dd.MM.yyyy'))['on']
     2024-12-31
     """
@@ -88,6 +88,8 @@ def to_json(call: Invocation) -> Expression:
     """
     writer = JsonWriter.of(arguments.options_argument(call, 1), call.settings)
     value = call.args[0]
+    if value.type == t.VOID:
+        return Literal(None, STRING)
     if not isinstance(value.type, _CONTAINERS):
         raise call.mismatch(f"it takes a struct, array or map, not {value.type.sql}", "INVALID_JSON_SCHEMA")
     return call.kernel(writer.write, [value], STRING, nulls=Nulls.IGNORES, config=writer)
@@ -116,7 +118,7 @@ def schema_of_json(call: Invocation) -> Expression:
     return Literal(type.sql, STRING)
 
 
-@scalar("get_json_object", takes=[implicit(STRING), implicit(STRING)], returns=STRING, nulls=Nulls.ADDS)
+@scalar("get_json_object", takes=[exactly(STRING), exactly(STRING)], returns=STRING, nulls=Nulls.ADDS)
 def get_json_object(texts: Vector, paths: Vector) -> Vector:
     """get_json_object(text, path): the part of JSON text at a path made of `$`, `.key`, `['key']`, `[0]` and `[*]`.
 
@@ -175,7 +177,7 @@ def json_object_keys(texts: Vector) -> Vector:
     """json_object_keys(text): the keys of a JSON object, in order, or NULL for any other text.
 
     > SELECT json_object_keys('{"id": 7, "user": {"name": "Ada"}}'), json_object_keys('[]')
-    ["id","user"] | NULL
+    [id, user] | NULL
     """
     documents = Documents.of(texts, _HIVE_SYNTAX)
     offsets, members = documents.contents(documents.roots, tape.OBJECT)

@@ -135,7 +135,7 @@ class CsvFormat(FileFormat):
         return f".{self.suffix}{self.text.extension}"
 
     def holds(self, type: t.DataType) -> bool:
-        return not isinstance(type, t.ArrayType | t.MapType | t.StructType | t.CalendarIntervalType)
+        return super().holds(type) and not isinstance(type, t.ArrayType | t.MapType | t.StructType)
 
     def writer(self, path: str, schema: t.StructType) -> FileWriter:
         writer = LineWriter(path, self.text, self.line_writer.lines)

@@ -12,7 +12,7 @@ from catalyst.sources.errors import TypeNotStorable, UnknownFormat
 from catalyst.sources.storage import DataFile
 from columnar import Batch, Vector
 from columnar.cache.statistics import ColumnStatistics
-from columnar.types import CalendarIntervalType, DataType, StructType
+from columnar.types import CalendarIntervalType, DataType, StructType, VariantType
 
 _CLASSES = {
     "parquet": "ParquetFormat",
@@ -71,7 +71,7 @@ class FileFormat:
 
     def holds(self, type: DataType) -> bool:
         """Whether it can store this type, if it can store the types nested in it."""
-        return not isinstance(type, CalendarIntervalType)
+        return not isinstance(type, CalendarIntervalType | VariantType)
 
     def check_schema(self, schema: StructType) -> None:
         for field in schema.fields:

@@ -142,7 +142,7 @@ class HiveTextFormat(FileFormat):
         return self.text.extension
 
     def holds(self, type: t.DataType) -> bool:
-        return not isinstance(type, t.CalendarIntervalType | t.AnsiIntervalType) and type != t.StructType()
+        return super().holds(type) and not isinstance(type, t.AnsiIntervalType) and type != t.StructType()
 
     def writer(self, path: str, schema: t.StructType) -> FileWriter:
         return LineWriter(path, self.text, lambda columns: self._joined(columns, 0))

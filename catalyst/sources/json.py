@@ -109,6 +109,9 @@ class JsonFormat(FileFormat):
     def extension(self) -> str:
         return f".json{self.text.extension}"
 
+    def holds(self, type: t.DataType) -> bool:
+        return type == t.VARIANT or super().holds(type)
+
     def writer(self, path: str, schema: t.StructType) -> FileWriter:
         def spell(columns: Sequence[Vector]) -> Vector:
             return self.line_writer.write(nested.make_structs(schema, columns, len(columns[0])))

@@ -89,7 +89,7 @@ def _encode(value: Any, type: t.DataType) -> bytes:
             return _encode(
                 (value if is_bytewise(type) else _fold(value)).encode(errors="surrogateescape"), t.BINARY
             )
-        case t.BinaryType():
+        case t.BinaryType() | t.VariantType():
             body = value.replace(b"\0", b"\0\xff") + b"\0\0"
         case t.ArrayType():
             body = b"".join(_encode(element, type.element) for element in value) + b"\0"

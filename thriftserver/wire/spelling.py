@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 
 from catalyst.expressions.casts import to_text
 from catalyst.expressions.temporal.intervals import cut_to_last_field
+from catalyst.expressions.variants.storage import to_json
 from columnar import Vector, layout, nested
 from columnar import types as t
 from columnar.layout import Array, Mask
@@ -51,6 +52,8 @@ def _spell(vector: Vector, zone: str) -> pa.Array:
     match vector.type:
         case t.StringType() | t.BinaryType():
             return vector.arrow.view(pa.large_binary())
+        case t.VariantType():
+            return to_json(vector, zone).arrow.view(pa.large_binary())
         case t.NullType():
             return pa.nulls(len(vector), pa.large_binary())
         case t.DecimalType(scale=scale):

@@ -53,6 +53,12 @@ def converter(source: DataType, target: DataType, mode: Mode, zone: str) -> Conv
 
 
 def _kernel(source: DataType, target: DataType, mode: Mode, zone: str) -> Converter:
+    if t.VARIANT in (source, target):
+        from catalyst.expressions.variants.casts import from_variant, to_variant  # which build on the others
+
+        return (
+            to_variant if target == t.VARIANT else partial(from_variant, target=target, mode=mode, zone=zone)
+        )
     if isinstance(source, rules.NESTED) and not isinstance(target, t.StringType):
         return partial(_convert_nested, target=target, mode=mode, zone=zone)
     if isinstance(source, _TEMPORAL) or isinstance(target, _TEMPORAL):

@@ -11,7 +11,7 @@ from catalyst.expressions.temporal.iso import special_value
 from catalyst.settings import Settings
 from columnar import Batch, Vector
 from columnar.lazy import lazy
-from columnar.types import DATE, TIMESTAMP, DataType, DatetimeType, IntegralType, NumericType
+from columnar.types import DATE, TIMESTAMP, VARIANT, DataType, DatetimeType, IntegralType, NumericType
 
 
 class Cast(Expression):
@@ -72,7 +72,7 @@ def checked_cast(
     if not rules.can_cast(source, target, mode):
         raise _refusal(source, target, mode, origin or expression.origin)
     # A zone that cannot matter is left out, so that sessions in different zones share cached results.
-    zoned = TIMESTAMP in (*source.walk(), *target.walk())
+    zoned = not {TIMESTAMP, VARIANT}.isdisjoint((*source.walk(), *target.walk()))
     return Cast(expression, target, mode, zone if zoned else "UTC", origin=origin or expression.origin)
 
 

@@ -42,10 +42,25 @@ def _all_parts(rule: Callable[[DataType, DataType], bool], source: DataType, tar
     return parts is not None and all(rule(*pair) for pair in parts)
 
 
+def fits_variant(type: DataType) -> bool:
+    """Whether a VARIANT can hold values of this type."""
+    return not any(
+        isinstance(part, t.NullType | t.AnsiIntervalType | t.CalendarIntervalType)
+        or (isinstance(part, t.MapType) and not isinstance(part.key, t.StringType))
+        for part in type.walk()
+    )
+
+
 def can_cast(source: DataType, target: DataType, mode: Mode) -> bool:
     if source in (target, t.VOID) or isinstance(target, t.StringType):
         return True
     match source, target:
+        case t.VariantType(), _:
+            return fits_variant(target)
+        case _, t.VariantType():  # an object keeps no order, so making one takes `to_variant_object`
+            return fits_variant(source) and not any(
+                isinstance(p, t.MapType | t.StructType) for p in source.walk()
+            )
         case t.StringType(), _:
             return target != t.VOID and not isinstance(target, NESTED)
         case (
@@ -77,7 +92,7 @@ def can_store(source: DataType, target: DataType) -> bool:
         case (t.NullType(), _) | (t.NumericType(), t.NumericType()) | (t.DatetimeType(), t.DatetimeType()):
             return True
         case _, t.StringType():
-            return not isinstance(source, NESTED)
+            return not isinstance(source, (*NESTED, t.VariantType))
         case t.AnsiIntervalType(), t.AnsiIntervalType():
             return source.__class__ is target.__class__
     return source == target or _all_parts(can_store, source, target)
@@ -101,7 +116,9 @@ def is_lossless(source: DataType, target: DataType) -> bool:
 
 def can_fail(source: DataType, target: DataType) -> bool:
     """Whether ANSI mode rejects some value."""
-    if source in (target, t.VOID) or isinstance(target, t.StringType | t.BinaryType):
+    if source == t.VARIANT:
+        return not isinstance(target, t.StringType | t.VariantType)
+    if source in (target, t.VOID) or isinstance(target, t.StringType | t.BinaryType | t.VariantType):
         return False
     match source, target:
         case t.StringType(), _:
@@ -131,9 +148,11 @@ def can_fail(source: DataType, target: DataType) -> bool:
 def can_raise(source: DataType, target: DataType, mode: Mode) -> bool:
     if mode is not Mode.LEGACY:
         return mode is Mode.ANSI and can_fail(source, target)
-    # Casts to and from ANSI intervals came after ANSI mode, and never had a lenient form.
-    has_interval = any(isinstance(part, t.AnsiIntervalType) for part in (*source.walk(), *target.walk()))
-    return has_interval and can_fail(source, target)
+    # ANSI intervals and VARIANT came after ANSI mode, and their casts never had a lenient form.
+    is_recent = any(
+        isinstance(p, t.AnsiIntervalType | t.VariantType) for p in (*source.walk(), *target.walk())
+    )
+    return is_recent and can_fail(source, target)
 
 
 def adds_nulls(source: DataType, target: DataType) -> bool:

@@ -51,6 +51,10 @@ def format_values(vector: Vector, zone: str, mode: Mode) -> Vector:
 
 def _format_nested(vector: Vector, zone: str, mode: Mode) -> pa.Array:
     def shown(part: Vector) -> pa.Array:
+        if part.type == t.VARIANT:
+            from catalyst.expressions.variants.storage import to_json  # which builds on the casts
+
+            part = to_json(part, zone)
         return pc.coalesce(to_text(part, zone, mode).arrow, pa.scalar("null", _TEXT))
 
     if isinstance(vector.type, t.StructType):

@@ -7,7 +7,7 @@ import numpy as np
 from catalyst.errors import LimitExceeded
 from catalyst.expressions.casts import Mode, convert
 from catalyst.expressions.semistructured.texts import chosen, glued
-from columnar import Dictionary, Vector, layout
+from columnar import Dictionary, Vector, layout, nested
 from columnar.kernels import json_tape as tape
 from columnar.layout import Array, Mask
 from columnar.spans import Spans
@@ -113,13 +113,15 @@ class Documents:
         spans = self.spans(values)
         return Spans(self.source.data, spans.starts, spans.ends).to_vector(STRING)
 
-    def as_json(self, values: Array) -> Vector:
-        """Compact, with numbers as Java prints them. NULL where there is no value."""
+    def as_json(self, values: Array, exact_numbers: bool = False) -> Vector:
+        """Compact, with numbers as written or as Java prints them. NULL where there is no value."""
         sizes = self._sizes(values)
         starts = layout.offsets_from_lengths(sizes)
         tokens = np.repeat(values - starts[:-1], sizes) + np.arange(starts[-1])
         odd = tokens[self.kinds[tokens] == tape.ODD_FLOAT]
-        floats = spelled_floats(convert(self.scalars(odd), DOUBLE, Mode.TRY))
+        floats = self.scalars(odd)
+        if not exact_numbers:
+            floats = spelled_floats(convert(floats, DOUBLE, Mode.TRY))
         float_offsets, float_text = layout.bytes_of(floats.arrow)
         out = np.empty(6 * int(self.spans(values).sizes.sum()) + 3 * len(tokens) + len(float_text), np.uint8)
         offsets = np.empty(len(values) + 1, np.int64)
@@ -141,3 +143,15 @@ class Documents:
 
     def _sizes(self, values: Array) -> Array:
         return np.maximum(self._nexts[values] - values, 0)
+
+
+def last_of_each_key(documents: Documents, offsets: Array, members: Array) -> tuple[Array, Array]:
+    """Objects' members without repeats: a key keeps its first place and its last value."""
+    coded = documents.scalars(members - 1).arrow.dictionary_encode()
+    slots = nested.parent_rows(offsets) * len(coded.dictionary) + coded.indices.to_numpy()
+    order = np.argsort(slots, kind="stable")
+    repeats = slots[order[1:]] == slots[order[:-1]]
+    if not repeats.any():
+        return offsets, members
+    firsts, lasts = order[np.append(True, ~repeats)], order[np.append(~repeats, True)]
+    return np.searchsorted(np.sort(firsts), offsets), members[lasts[np.argsort(firsts)]]

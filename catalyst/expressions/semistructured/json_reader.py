@@ -11,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from catalyst.expressions.casts import Mode, convert
-from catalyst.expressions.semistructured.json_documents import Documents
+from catalyst.expressions.semistructured.json_documents import Documents, last_of_each_key
 from catalyst.expressions.semistructured.options import Options
 from catalyst.expressions.semistructured.recovery import Recovery
 from catalyst.expressions.semistructured.scalars import Spelling, is_among, overlaid
+from catalyst.expressions.variants import storage
 from catalyst.settings import Settings
 from columnar import Batch, Constant, Vector, layout, nested
 from columnar import types as t
@@ -125,6 +126,8 @@ class JsonReader:
             case t.StringType():
                 given = np.where(kinds == tape.NULL, tape.ABSENT, values)
                 return documents.as_text(given, self.exact_text).retyped(type)
+            case t.VariantType():
+                return storage.parsed(documents.as_json(values, exact_numbers=True))
             case t.BooleanType():
                 return Vector(type, documents.spans(values).sizes == len("true"), kinds == tape.BOOLEAN)
             case t.ByteType():  # as Java's parser does, take bytes with or without a sign
@@ -148,18 +151,6 @@ class JsonReader:
             seconds = convert(documents.scalars(values[is_integer]), t.BIGINT, Mode.TRY)
             return overlaid(result, is_integer, convert(seconds, type, Mode.TRY))
         return result
-
-
-def last_of_each_key(documents: Documents, offsets: Array, members: Array) -> tuple[Array, Array]:
-    """Objects' members without repeats: a key keeps its first place and its last value."""
-    coded = documents.scalars(members - 1).arrow.dictionary_encode()
-    slots = nested.parent_rows(offsets) * len(coded.dictionary) + coded.indices.to_numpy()
-    order = np.argsort(slots, kind="stable")
-    repeats = slots[order[1:]] == slots[order[:-1]]
-    if not repeats.any():
-        return offsets, members
-    firsts, lasts = order[np.append(True, ~repeats)], order[np.append(~repeats, True)]
-    return np.searchsorted(np.sort(firsts), offsets), members[lasts[np.argsort(firsts)]]
 
 
 def _is_given(kinds: Array) -> Mask:

@@ -2,30 +2,21 @@
 
 from __future__ import annotations
 
-import base64
 import json
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from catalyst.expressions.casts import Mode, convert
 from catalyst.expressions.semistructured.json_documents import quoted, spelled_floats
 from catalyst.expressions.semistructured.options import Options
 from catalyst.expressions.semistructured.scalars import Spelling, replaced
-from catalyst.expressions.semistructured.texts import chosen, glued, listed, or_else
+from catalyst.expressions.semistructured.texts import base64_text, chosen, glued, key_order, listed, or_else
+from catalyst.expressions.variants import storage
 from catalyst.settings import Settings
 from columnar import Constant, Vector, nested
 from columnar import types as t
-from columnar.layout import Array
 from columnar.spans import Spans
-
-
-def key_order(offsets: Array, keys: Vector) -> Array:
-    """The order that sorts the keys within each row."""
-    table = pa.table({"row": nested.parent_rows(offsets), "key": keys.arrow})
-    return pc.sort_indices(table, [("row", "ascending"), ("key", "ascending")]).to_numpy().view(np.int64)
 
 
 @dataclass(frozen=True)
@@ -62,10 +53,9 @@ class JsonWriter:
             case t.NumericType() | t.BooleanType() | t.NullType():
                 return self.spelling.write(values)
             case t.BinaryType():
-                texts = [
-                    None if data is None else base64.b64encode(data).decode() for data in values.to_list()
-                ]
-                return quoted(Vector.from_list(t.STRING, texts))
+                return quoted(base64_text(values))
+            case t.VariantType():
+                return storage.to_json(values, self.spelling.zone)
         return quoted(self.spelling.write(values))
 
     def _structs(self, structs: Vector, type: t.StructType, depth: int) -> Vector:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import base64
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -46,3 +48,15 @@ def rows_by_text(strings: Vector) -> list[tuple[str, Array]]:
     codes = coded.indices.to_numpy()
     rows = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
     return list(zip(Vector(STRING, coded.dictionary).to_list(), rows))
+
+
+def key_order(offsets: Array, keys: Vector) -> Array:
+    """The order that sorts the keys within each row."""
+    table = pa.table({"row": nested.parent_rows(offsets), "key": keys.arrow})
+    return pc.sort_indices(table, [("row", "ascending"), ("key", "ascending")]).to_numpy().view(np.int64)
+
+
+def base64_text(binaries: Vector) -> Vector:
+    return Vector.from_list(
+        STRING, [None if b is None else base64.b64encode(b).decode() for b in binaries.to_list()]
+    )

@@ -8,7 +8,7 @@ from catalyst.expressions.base import Expression, Literal
 from catalyst.expressions.coercion import coerce, common_type, exactly, is_orderable, wider_type
 from catalyst.expressions.function import Invocation
 from catalyst.functions.nested.lists import element_type
-from columnar.types import VOID, ArrayType, DataType, DecimalType, IntegralType, MapType
+from columnar.types import VOID, ArrayType, DataType, DecimalType, IntegralType, MapType, VariantType
 
 ARRAY = exactly(ArrayType)
 MAP = exactly(MapType)
@@ -35,8 +35,8 @@ def check_orderable(call: Invocation, type: DataType) -> None:
 
 
 def check_key_type(call: Invocation, type: DataType) -> None:
-    if any(isinstance(part, MapType) for part in type.walk()):
-        raise call.mismatch("a map's key cannot hold a map", "INVALID_MAP_KEY_TYPE")
+    if any(isinstance(part, MapType | VariantType) for part in type.walk()):
+        raise call.mismatch("a map's key cannot hold a map or a variant", "INVALID_MAP_KEY_TYPE")
 
 
 def in_common_type(call: Invocation, args: Sequence[Expression], sub: str) -> list[Expression]:

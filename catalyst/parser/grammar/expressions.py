@@ -198,7 +198,9 @@ def row_values(row: Expression) -> Expressions:
 
 @rule("primary : primary ':' (path_field|path_index) ('.' path_field|path_index)*", GREEDY)
 def variant_path(child: Expression, first: str, rest: tuple[str, ...]) -> Expression:
-    return operator("variant_get", child, text_literal("".join(("$", first, *rest))))
+    keys = [step[1:] if step[0] == "." else step[2:-2] for step in (first, *rest) if not step[1].isdigit()]
+    value = operator(":", child, text_literal("".join(("$", first, *rest))))
+    return As(value, (keys[-1],)) if keys else value
 
 
 @rule("path_field : name")

@@ -47,6 +47,7 @@ _SIMPLE: dict[str, DataType] = {
         ("DECIMAL DEC NUMERIC", DecimalType()),
         ("STRING", types.STRING),
         ("BINARY", types.BINARY),
+        ("VARIANT", types.VARIANT),
         ("DATE", types.DATE),
         ("TIMESTAMP TIMESTAMP_LTZ", types.TIMESTAMP),
         ("TIMESTAMP_NTZ", types.TIMESTAMP_NTZ),
