@@ -2,7 +2,13 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from catalyst.errors import Cancelled
+
+if TYPE_CHECKING:
+    from catalyst.execution.metrics import Metrics
+    from catalyst.execution.plan import PhysicalPlan
 
 
 class QueryControl:
@@ -12,6 +18,9 @@ class QueryControl:
         self.tasks_known = 0
         """Grows as each pipeline starts."""
         self.warnings: list[str] = []
+        self.measures_operators = False
+        self.running: tuple[PhysicalPlan, Metrics] | None = None
+        """The plan that was started last: the query's own, or the one whose rows a command writes."""
 
     def cancel(self) -> None:
         self.cancelled = True

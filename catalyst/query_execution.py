@@ -69,7 +69,7 @@ class QueryExecution:
         self._is_analyzed = is_analyzed
         self.control = control or QueryControl()
         self.settings = settings or session.settings()
-        self.metrics = Metrics()
+        self.metrics = Metrics(self.control.measures_operators)
         self._parameters = parameters
         self._catalog = RecordingCatalog(session.catalog)
         self._registry = self._shared.cache.registry
@@ -173,6 +173,7 @@ class QueryExecution:
             yield from result.data.split()
             return
         plan = self.executedPlan
+        self.control.running = plan, self.metrics
         with self.running() as run:
             yield from run.results(plan)
 

@@ -106,6 +106,15 @@ QUERY_TIMEOUT = Setting(
     seconds,
     "Stop a client's statement after this long; 0 is never.",
 )
+LONG_POLL = Setting(
+    "hive.server2.long.polling.timeout",
+    "5000ms",
+    lambda text: seconds(f"{text.strip()}ms" if text.strip().isdigit() else text),
+    "How long a call for a statement's status waits for it to finish.",
+)
+OPERATOR_METRICS = Setting(
+    "firesteel.operatorMetrics", "true", boolean, "Measure each operator's rows and time for the web page."
+)
 EAGER_ANALYSIS = Setting("spark.sql.eagerAnalysis", "true", boolean, "Analyze a DataFrame when it is made.")
 
 CACHE_COMPRESSED = Setting(

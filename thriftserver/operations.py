@@ -19,7 +19,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from catalyst.control import QueryControl
 from catalyst.errors import Cancelled, SqlError
-from catalyst.query_execution import QueryExecution
 from columnar import Batch
 from columnar.types import StructType
 from thriftserver.admission import Admission
@@ -54,7 +53,6 @@ class Answer(NamedTuple):
     schema: StructType
     batches: Generator[Batch, None, None]
     zone: str = "UTC"
-    execution: QueryExecution | None = None
 
 
 Work = Callable[[QueryControl], Answer]
@@ -80,7 +78,7 @@ class Fetched(NamedTuple):
 
 class Operation:
     """`on_end` is called once, when it has no more work to do; `state`, `error` and `rows` then say how it
-    went, and `execution` is let go after it."""
+    went."""
 
     def __init__(
         self,
@@ -95,7 +93,6 @@ class Operation:
         self.kind = task.kind
         self.text = task.text[:_KEPT_TEXT]
         self.control = QueryControl()
-        self.execution: QueryExecution | None = None
         self.state = State.RUNNING
         self.error: SqlError | None = None
         self.started_at = time.time()
@@ -132,6 +129,11 @@ class Operation:
         return (self.ended_at or time.time()) - self.started_at
 
     @property
+    def progress(self) -> float:
+        """The share of the tasks known so far that are done."""
+        return min(self.control.tasks_done / max(self.control.tasks_known, 1), 1.0)
+
+    @property
     def spent(self) -> bool:
         """Whether its client has nothing left to read."""
         if self.state is State.FINISHED:
@@ -166,7 +168,6 @@ class Operation:
                 self._ticket.wait()
                 self.control.check()
                 answer = task.work(self.control)
-                self.execution = answer.execution
                 self._format = task.formatter(answer.schema, answer.zone)
                 chunks = self._chunks(answer.batches, self._format, task.row_limit or math.inf)
                 self._results = ResultBuffer(chunks, self._limits, self.session.context.state.shared.budget)
@@ -267,7 +268,7 @@ class Operation:
                 if self.ended_at is None and (stopped or (self._results and self._results.exhausted)):
                     self.ended_at = time.time()
                     self._on_end(self)
-                    self.execution = None
+                    self.control.running = None
             except Exception:
                 log.exception("Failed to end the operation %s", self.id)
             finally:

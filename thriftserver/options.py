@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 MB = 1 << 20
 
@@ -42,6 +44,22 @@ class LdapOptions:
     ca_file: Path | None = None
 
 
+class Verdict(enum.StrEnum):
+    HONOURED = "honoured"
+    HARMLESS = "harmless"
+    REFUSED = "refused"
+    IGNORED = "ignored"
+
+
+class ImportedKey(NamedTuple):
+    """What became of a key of Spark's or Hive's."""
+
+    key: str
+    source: str
+    verdict: Verdict
+    reason: str
+
+
 @dataclass(frozen=True)
 class ServerOptions:
     paths: tuple[Path, ...] = ()
@@ -54,6 +72,8 @@ class ServerOptions:
     init: Path | None = None
     limits: Limits = Limits()
     ignore_plain_session_keys: bool = False
+    cache: tuple[str, ...] = ()
+    imported: tuple[ImportedKey, ...] = ()
 
     users: Path | None = None
     ldap: LdapOptions | None = None
@@ -62,6 +82,7 @@ class ServerOptions:
     allowed_paths: tuple[str, ...] = ()
     tls_cert: Path | None = None
     tls_key: Path | None = None
+    allow_host: tuple[str, ...] = ()
 
     @property
     def authenticates(self) -> bool:

@@ -45,11 +45,11 @@ class OperationLog:
 def progress_update(operation: Operation) -> Struct:
     """A TProgressUpdateResp. Beeline draws a table of Tez vertices for IN_PROGRESS with any rows or none,
     so the status says that there is no such table."""
-    control, running = operation.control, operation.state is State.RUNNING
+    running = operation.state is State.RUNNING
     return tcli.TProgressUpdateResp(
         headerNames=[],
         rows=[],
-        progressedPercentage=min(control.tasks_done / max(control.tasks_known, 1), 1.0) if running else 1.0,
+        progressedPercentage=operation.progress if running else 1.0,
         status=tcli.TJobExecutionStatus.NOT_AVAILABLE,
         footerSummary=_summary(operation) if running else "",
         startTime=int(operation.started_at * 1000),

@@ -14,7 +14,10 @@ from wsgiref.types import WSGIApplication
 from catalyst import SQLContext
 from catalyst.errors import SqlError
 from catalyst.execution.scheduler import STACK_BYTES
-from thriftserver.auth.authenticator import Authenticator
+from thriftserver.admin.caching import CacheKeeper
+from thriftserver.admin.history import History
+from thriftserver.auth.authenticator import SERVER_USER, Authenticator
+from thriftserver.auth.owner import OwnerToken
 from thriftserver.init_file import run_init_file
 from thriftserver.options import ServerOptions, StartupError
 from thriftserver.service import Service
@@ -53,32 +56,53 @@ class Server:
         self.sessions = SessionRegistry(options.limits)
         self.listener = Listener(options.limits, self.ports.tls)
         self.service = Service(self.root, self.sessions, self.auth, options)
+        self.owner = OwnerToken(options.host, self.ports.http_port)
+        self.history = History(self.root.state.shared.budget)
+        self.sessions.listeners.append(self.history.record)
+        self.root.catalog.shared.on_drop(self.history.release_plans)
+        try:
+            self.keeper = CacheKeeper(self.root.newSession(SERVER_USER), options.cache)
+        except SqlError as error:
+            self.ports.close()
+            self.root.stop()
+            raise StartupError(f"--cache takes the name of a table: {_reason(error)}") from None
         self.started_at = time.time()
         self.stop_requested = threading.Event()
         """Set by a signal or an administrator; whoever started the server then calls `stop`."""
+        self._drain_until = 0.0
         self._stopped = threading.Event()
 
     def start(self) -> None:
         threading.stack_size(STACK_BYTES)  # statements are planned on the threads that bring them
         _allow_more_descriptors()
+        if not self.auth.required:
+            self.owner.publish()
+        self.keeper.start()
         binary = BinaryTransport(self.listener, self.auth, self.service, self.options.limits)
         self.listener.listen(self.ports.binary, binary.serve)
         self.listener.listen(self.ports.http, self._serve_http)
         threading.Thread(target=self._patrol, name="patrol", daemon=True).start()
 
-    def stop(self, drain_seconds: float = 0) -> None:
-        """Let what is running go on for up to `drain_seconds`, then cancel it and close everything."""
+    def request_stop(self, drain_seconds: float = 0) -> None:
+        """Refuse new work. `stop` will let what has started go on for up to `drain_seconds` from now."""
         self.service.draining = True
-        self._wait_for_operations(drain_seconds)
-        self.listener.stop_accepting()
+        self._drain_until = time.monotonic() + drain_seconds
+        self.stop_requested.set()
+
+    def stop(self) -> None:
+        self.service.draining = True
+        self.keeper.stop()
+        while time.monotonic() < self._drain_until and self.sessions.in_use():
+            time.sleep(0.02)
         for operation in self.sessions.unfinished():
             operation.cancel()
         self._wait_for_operations(_STOP_SECONDS)
-        self.listener.close()
         for session in self.sessions.sessions():
             self.sessions.close(session)
         self._stopped.set()
         self.root.stop()
+        self.owner.withdraw()
+        self.listener.close()  # last, so that whoever sees the port close may start a successor
 
     def __enter__(self) -> Server:
         self.start()
@@ -106,7 +130,7 @@ class Server:
 
     @cached_property
     def _pages(self) -> WSGIApplication:
-        from thriftserver.admin import create_app
+        from thriftserver.admin.web import create_app
 
         return create_app(self)
 
@@ -120,6 +144,7 @@ class Server:
                 self.sessions.enforce_timeouts()
                 if rounds % _PATROLS_PER_EXPIRY == 0:
                     self.sessions.expire_idle()
+                    self.history.sample_memory()
             except Exception:
                 log.exception("Failed to enforce deadlines")
 

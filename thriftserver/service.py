@@ -11,6 +11,7 @@ from thriftpy2.thrift import TApplicationException
 
 from catalyst import SQLContext
 from catalyst.errors import LimitExceeded, SqlError, Unsupported
+from catalyst.settings import LONG_POLL
 from columnar import Batch, Vector
 from columnar.types import STRING, StructType
 from thriftserver import handshake, metadata
@@ -34,7 +35,7 @@ from thriftserver.wire.schemas import utf8
 Handler = Callable[[Connection, Struct], Struct | bytes]
 
 _OK = tcli.TStatus(tcli.TStatusCode.SUCCESS)
-_POLL_SECONDS = 5  # dbt sleeps for 5 s after each RUNNING, so a status call waits rather than say that
+_LONGEST_POLL_SECONDS = 600
 _MAX_MESSAGE = 20_000
 _LOG_SCHEMA = StructType.of(operation_log=STRING)
 _FETCH_LOG = 1
@@ -178,7 +179,7 @@ class Service:
             raise LimitExceeded(subject="The number of threads", limit="the operating system") from None
 
     def _direct_results(self, operation: Operation, wanted: Struct) -> bytes:
-        operation.wait(_POLL_SECONDS)
+        _await(operation)
         results = tcli.TSparkDirectResults(_status_of(operation))
         if results.operationStatus.operationState != State.FINISHED:
             return encode(results)
@@ -198,7 +199,7 @@ class Service:
 
     def _get_status(self, connection: Connection, request: Struct) -> Struct:
         operation = self._operation(connection, request)
-        operation.wait(_POLL_SECONDS)
+        _await(operation)
         response = _status_of(operation)
         if request.getProgressUpdate:
             response.progressUpdateResponse = progress_update(operation)
@@ -241,6 +242,12 @@ class Service:
 
     def _get_query_id(self, connection: Connection, request: Struct) -> Struct:
         return tcli.TGetQueryIdResp(self._operation(connection, request).id)
+
+
+def _await(operation: Operation) -> None:
+    """dbt sleeps for 5 s after each RUNNING, so a status call waits rather than say that."""
+    if operation.state is State.RUNNING:
+        operation.wait(min(operation.session.context.state.settings()[LONG_POLL], _LONGEST_POLL_SECONDS))
 
 
 def _max_rows(request: Struct) -> int:

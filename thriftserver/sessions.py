@@ -17,6 +17,8 @@ from thriftserver.options import Limits
 from thriftserver.progress import OperationLog
 from thriftserver.wire.connection import Connection
 
+_FOLLOW_UP_SECONDS = 1
+
 
 @dataclass(eq=False)
 class Session:
@@ -69,6 +71,11 @@ class SessionRegistry:
         """The operations that are queued, at work, or have rows still to produce."""
         with self._lock:
             return list(self._unfinished)
+
+    def in_use(self) -> bool:
+        """Whether a statement is unfinished, or a client is about to fetch or close one that has just ended."""
+        lately = time.monotonic() - _FOLLOW_UP_SECONDS
+        return bool(self._unfinished) or any(operation.last_used > lately for operation in self.operations())
 
     def add(self, session: Session) -> None:
         limits = self._limits

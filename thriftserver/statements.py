@@ -10,7 +10,7 @@ from catalyst.expressions.base import NULL, Expression, Literal
 from catalyst.logical.unresolved import UnresolvedCast, operator
 from catalyst.parser import parse_type
 from catalyst.query_execution import QueryExecution
-from catalyst.settings import QUERY_TIMEOUT, RuntimeConfig
+from catalyst.settings import OPERATOR_METRICS, QUERY_TIMEOUT, RuntimeConfig
 from columnar.types import BOOLEAN, DOUBLE, STRING
 from thriftserver.errors import BadRequest
 from thriftserver.operations import Answer, Formatter, Task
@@ -25,12 +25,15 @@ _FIRST_COLUMNAR_PROTOCOL = 5
 def statement_task(session: Session, request: Struct) -> Task:
     def work(control: QueryControl) -> Answer:
         state = session.context.state
-        settings = state.settings().overridden(_overlay(request.confOverlay)) if request.confOverlay else None
+        settings = state.settings()
+        if request.confOverlay:
+            settings = settings.overridden(_overlay(request.confOverlay))
+        control.measures_operators = settings[OPERATOR_METRICS]
         execution = QueryExecution(
             state, request.statement, _parameters(request.parameters), control, settings
         )
         schema = execution.commandExecuted.declared_schema
-        return Answer(schema, execution.batches(), execution.settings.zone, execution)
+        return Answer(schema, execution.batches(), execution.settings.zone)
 
     formatter = thrift_formatter(session)
     if request.canReadArrowResult:

@@ -34,6 +34,10 @@ class Metrics:
         with self._lock:
             return dict(self._counters.get(operator.number, {}))
 
+    def operators_with(self, counter: str) -> int:
+        with self._lock:
+            return sum(counter in counters for counters in self._counters.values())
+
     def seconds(self, operator: Any) -> float:
         return self._seconds.get(operator.number, 0.0)
 

@@ -7,6 +7,13 @@ from thriftserver.options import Limits, ServerOptions
 from thriftserver.server import Server
 
 
+@pytest.fixture(scope="session", autouse=True)
+def private_state_folder(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     warehouse = tmp_path_factory.mktemp("warehouse")

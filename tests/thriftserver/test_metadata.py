@@ -105,7 +105,11 @@ def test_what_the_odbc_driver_sends_for_tableau_and_power_bi(server, shop):
 
     def run(sql):
         handle = client.execute(sql, runAsync=True).operationHandle
-        status = client.call("GetOperationStatus", tcli.TGetOperationStatusReq(handle))
+        ask = tcli.TGetOperationStatusReq(handle)
+        while (
+            status := client.call("GetOperationStatus", ask)
+        ).operationState == tcli.TOperationState.RUNNING:
+            pass
         assert status.operationState == tcli.TOperationState.FINISHED, status.errorMessage
         schema = client.call("GetResultSetMetadata", tcli.TGetResultSetMetadataReq(handle)).schema
         page = client.fetch(handle, 10000, orientation=tcli.TFetchOrientation.FIRST).results

@@ -2,20 +2,14 @@
 
 import click
 
+from thriftserver.cli.admin import admin
 from thriftserver.cli.serve import serve
-from thriftserver.cli.users import users
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    commands=[serve, admin],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(package_name="firesteel", prog_name="firesteel")
 def main() -> None:
     """Firesteel: Spark SQL for HiveServer2 clients, with no JVM."""
-
-
-@main.group()
-def admin() -> None:
-    """Look after a server."""
-
-
-main.add_command(serve)
-admin.add_command(users)

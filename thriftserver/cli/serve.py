@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import gc
-import logging
 import math
 import signal
 import tempfile
@@ -14,7 +13,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
+from thriftserver.cli import config_file
+from thriftserver.cli.logs import start_logging
+from thriftserver.cli.remote import environment_name
+from thriftserver.cli.spark_config import SparkConfig
 from thriftserver.options import LdapOptions, Limits, ServerOptions, StartupError
 from thriftserver.wire.ports import Ports
 
@@ -22,6 +26,7 @@ if TYPE_CHECKING:
     from thriftserver.server import Server
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
+_LOG_LEVELS = click.Choice(["debug", "info", "warning", "error"], case_sensitive=False)
 _PORT = click.IntRange(0, 65535)
 _SMALLEST_MEMORY_LIMIT = 16 << 20
 
@@ -47,14 +52,43 @@ _SMALLEST_MEMORY_LIMIT = 16 << 20
 @click.option("--allow-path", "allowed_paths", multiple=True, metavar="DIR", help="Let SQL use files in DIR.")
 @click.option("--tls-cert", type=_FILE, help="A PEM certificate chain; turns on TLS for both ports.")
 @click.option("--tls-key", type=_FILE, help="Its private key.")
-def serve(sample: bool, **given: Any) -> None:
-    """Serve SQL to HiveServer2 clients. Each PATH, a file or a folder of files, becomes a table."""
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("thriftserver").setLevel(logging.INFO)
+@click.option(
+    "--allow-host", multiple=True, metavar="NAME", help="Another name under which the page is opened."
+)
+@click.option("--cache", multiple=True, metavar="TABLE", help="Keep TABLE cached whenever it exists.")
+@click.option("--log-file", type=_FILE, help="Append the log to this file, not to standard error.")
+@click.option("--log-level", default="info", type=_LOG_LEVELS, help="Above info, statements are not logged.")
+@click.option(
+    "--config",
+    type=_FILE,
+    is_eager=True,
+    expose_value=False,
+    callback=config_file.load,
+    help="Options, as TOML.",
+)
+@click.option(
+    "--spark-conf",
+    "--properties-file",
+    multiple=True,
+    type=click.Path(readable=False, path_type=Path),
+    envvar=["FIRESTEEL_SPARK_CONF", "SPARK_CONF_DIR"],
+    help="A spark-defaults.conf, a hive-site.xml, or their folder.",
+)
+@click.option("--hiveconf", multiple=True, metavar="KEY=VALUE", help="A key as in hive-site.xml.")
+@click.option(
+    "--ignore-key", multiple=True, metavar="KEY", help="Start without this key of Spark's or Hive's."
+)
+def serve(sample: bool, log_level: str, log_file: Path | None, **given: Any) -> None:
+    """Serve SQL to HiveServer2 clients. Each PATH, a file or a folder of files, becomes a table.
+
+    An option can also be set in the environment: FIRESTEEL_HTTP_PORT stands for --http-port.
+    """
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sample = sample and not given["paths"]
     try:
-        server = _build(_options(given), sample)
+        start_logging(log_level, log_file)
+        spark = _spark_config(given)
+        server = _build(_options(given | spark.options(_is_given)), spark, sample)
     except StartupError as error:
         raise click.ClickException(str(error)) from None
     except KeyboardInterrupt:
@@ -69,13 +103,27 @@ def serve(sample: bool, **given: Any) -> None:
     click.echo("Firesteel has stopped.")
 
 
-def _build(options: ServerOptions, sample: bool) -> Server:
+for _option in serve.params:
+    _option.envvar = _option.envvar or environment_name(_option.opts[0])
+
+
+def _is_given(name: str) -> bool:
+    return click.get_current_context().get_parameter_source(name) is not ParameterSource.DEFAULT
+
+
+def _spark_config(given: dict[str, Any]) -> SparkConfig:
+    flags = {f"--{name}": _pairs(name, given.pop(name)) for name in ("hiveconf", "conf")}
+    return SparkConfig(given.pop("spark_conf"), flags, given.pop("ignore_key"))
+
+
+def _build(options: ServerOptions, spark: SparkConfig, sample: bool) -> Server:
     ports = Ports(options)  # from here on, clients wait instead of being refused
     gc.disable()  # importing makes many objects and no garbage
     from thriftserver.server import Server
 
     gc.freeze()
     gc.enable()
+    options = spark.applied_to(options)
     if sample:
         from thriftserver.cli.sample import write_tables
 
@@ -88,7 +136,7 @@ def _stop_on_signals(server: Server) -> None:
     def request_stop(number: int, frame: object) -> None:
         signal.signal(number, signal.SIG_DFL)  # a second one does not wait
         # Not set from here: the interrupted thread may hold the event's lock.
-        threading.Thread(target=server.stop_requested.set).start()
+        threading.Thread(target=server.request_stop).start()
 
     signal.signal(signal.SIGTERM, request_stop)
     signal.signal(signal.SIGINT, request_stop)
@@ -109,10 +157,12 @@ def _welcome(server: Server, sample: bool) -> str:
     options, ports = server.options, server.ports
     host = f"[{options.host}]" if ":" in options.host else options.host
     url = f"jdbc:hive2://{host}:{ports.port}/default{';ssl=true' if ports.tls else ''}"
+    http = f"http{'s' if ports.tls else ''}://{host}:{ports.http_port}"
     lines = [
         f"Firesteel is listening on {host}:{ports.port}",
         f"  Beeline  beeline -u '{url}'{' -n NAME -p' if options.authenticates else ''}",
-        f"  HTTP     http{'s' if ports.tls else ''}://{host}:{ports.http_port}/cliservice",
+        f"  HTTP     {http}/cliservice",
+        f"  Page     {http}/",
     ]
     if not (options.authenticates or ports.tls):
         lines.insert(2, f"  PyHive   hive.connect({options.host!r}, {ports.port})")
@@ -135,9 +185,8 @@ def _options(given: dict[str, Any]) -> ServerOptions:
         raise StartupError("LDAP needs both --ldap-url and --ldap-user-dn.")
     converted: dict[str, Any] = {
         "ldap": LdapOptions(url, user_dn, ca_file) if url else None,
-        "limits": _limits(_pairs("--limit", given.pop("limit"))),
+        "limits": _limits(_pairs("limit", given.pop("limit"))),
         "proxy_users": frozenset(name.lower() for name in given.pop("proxy_user")),
-        "conf": _pairs("--conf", given["conf"]),
     }
     if given["memory_limit"] is not None:
         converted["memory_limit"] = size = _size("--memory-limit", given["memory_limit"])
@@ -147,9 +196,9 @@ def _options(given: dict[str, Any]) -> ServerOptions:
 
 
 def _pairs(option: str, texts: tuple[str, ...]) -> dict[str, str]:
-    pairs = [text.partition("=") for text in texts]
+    pairs = [text.partition("=") for text in config_file.assignments(option, texts)]
     if not all(key.strip() and equals for key, equals, _ in pairs):
-        raise StartupError(f"{option} takes KEY=VALUE.")
+        raise StartupError(f"--{option} takes KEY=VALUE.")
     return {key.strip(): value for key, _, value in pairs}
 
 

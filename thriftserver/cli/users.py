@@ -12,6 +12,7 @@ from pathlib import Path
 import click
 
 from thriftserver.auth.users import Account, UsersFile, UsersFileError, hash_password
+from thriftserver.cli.terminal import print_table
 
 _USER_NAME = re.compile(r"\w[\w.@-]{0,127}")
 
@@ -121,13 +122,7 @@ def list_accounts(path: Path, as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(rows, indent=2))
         return
-    from rich.console import Console
-    from rich.table import Table
-
-    table = Table("name", "password", "tokens", "admin", "proxy", box=None)
-    for row in rows:
-        table.add_row(*(("yes" if v else "no") if isinstance(v, bool) else str(v) for v in row.values()))
-    Console(markup=False).print(table)
+    print_table(("name", "password", "tokens", "admin", "proxy"), [list(row.values()) for row in rows])
 
 
 @contextmanager

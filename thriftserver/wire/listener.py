@@ -69,15 +69,12 @@ class Listener:
             if on_hangup := waiting[descriptor].on_hangup:
                 on_hangup()
 
-    def stop_accepting(self) -> None:
+    def close(self) -> None:
         self._accepting = False
         for port in self._ports:
             with suppress(OSError):
                 port.shutdown(socket.SHUT_RDWR)  # close() alone leaves accept() blocked
             port.close()
-
-    def close(self) -> None:
-        self.stop_accepting()
         for connection in self.connections():
             connection.drop()
 

@@ -11,7 +11,7 @@ from pyhive import hive
 
 from tests.thriftserver.support import ENDLESS, HOST, rows
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 SERVE = [sys.executable, "-m", "thriftserver", "serve", "--port", "0", "--http-port", "0"]
 
 
@@ -27,7 +27,8 @@ def test_it_serves_the_sample_query_and_stops_cleanly(stop, tmp_path):
                 assert sum(row[1] for row in rows(connection, query)) == 100_000
             hive.connect(HOST, port).cursor().execute(ENDLESS, async_=True)
             process.send_signal(stop)
-            assert (process.wait(60), process.stderr.read()) == (0, "")
+            assert process.wait(60) == 0
+            assert all(" INFO statement {" in line for line in process.stderr)
         finally:
             process.kill()
 

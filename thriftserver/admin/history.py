@@ -1,0 +1,79 @@
+"""What has happened lately: statements, totals and memory. All of it is bounded."""
+
+from __future__ import annotations
+
+import bisect
+import json
+import logging
+import threading
+import time
+from collections import Counter, deque
+from typing import NamedTuple
+
+import psutil
+
+from columnar.memory import MemoryBudget
+from thriftserver.admin.statements import Statement
+from thriftserver.operations import Operation
+
+log = logging.getLogger("thriftserver.statements")
+
+SECONDS_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 60, 600)
+_RECENT_STATEMENTS = 200
+_MEMORY_SAMPLES = 900
+_LARGE_STATEMENT = 5000
+
+
+class MemorySample(NamedTuple):
+    time: float
+    resident: int
+    reserved: int
+
+
+class History:
+    def __init__(self, budget: MemoryBudget) -> None:
+        self.outcomes: Counter[str] = Counter()
+        self.durations = [0] * (len(SECONDS_BUCKETS) + 1)
+        """How many statements fell into each bucket; the last has no upper end."""
+        self.seconds = 0.0
+        self.rows = self.cache_scans = self.file_scans = 0
+        self._budget = budget
+        self._recent: deque[Statement] = deque(maxlen=_RECENT_STATEMENTS)
+        self._memory: deque[MemorySample] = deque(maxlen=_MEMORY_SAMPLES)
+        self._lock = threading.Lock()
+
+    def record(self, operation: Operation) -> None:
+        statement = Statement(operation)
+        facts = statement.facts
+        if len(operation.text) > _LARGE_STATEMENT:
+            statement.operators()  # its plan may be large too
+        with self._lock:
+            self._recent.append(statement)
+            self.outcomes[facts["outcome"]] += 1
+            self.durations[bisect.bisect_left(SECONDS_BUCKETS, facts["seconds"])] += 1
+            self.seconds += facts["seconds"]
+            self.rows += facts["rows"]
+            if running := operation.control.running:
+                self.cache_scans += running[1].operators_with("batches read")
+                self.file_scans += running[1].operators_with("splits read")
+        if log.isEnabledFor(logging.INFO):
+            log.info("statement %s", json.dumps(facts))
+
+    def recent(self) -> list[Statement]:
+        """Newest first."""
+        with self._lock:
+            return list(reversed(self._recent))
+
+    def release_plans(self, dropped: object) -> None:
+        """A plan would keep a dropped table's or view's rows alive."""
+        for statement in self.recent():
+            statement.operators()
+
+    def memory_now(self) -> MemorySample:
+        return MemorySample(round(time.time(), 1), psutil.Process().memory_info().rss, self._budget.used)
+
+    def sample_memory(self) -> None:
+        self._memory.append(self.memory_now())
+
+    def memory(self) -> list[MemorySample]:
+        return [*self._memory.copy(), self.memory_now()]

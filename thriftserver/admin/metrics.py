@@ -1,0 +1,68 @@
+"""/metrics, in Prometheus's text format. No label holds a name that a user chose."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import TYPE_CHECKING
+
+from prometheus_client import CollectorRegistry, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+
+from thriftserver.admin import reports
+from thriftserver.admin.history import SECONDS_BUCKETS
+from thriftserver.admin.statements import OUTCOMES
+
+if TYPE_CHECKING:
+    from thriftserver.server import Server
+
+_FROM_STATUS = {
+    "connections": ("connections", "Open sockets."),
+    "sessions": ("sessions", "Open sessions."),
+    "statements_running": ("running", "Statements working towards their first rows."),
+    "statements_queued": ("queued", "Statements waiting for their turn."),
+    "memory_reserved_bytes": ("reserved_bytes", "Memory held by the cache, operators and results."),
+    "memory_limit_bytes": ("limit_bytes", "The memory limit."),
+}
+_FROM_CACHE = {
+    "raw_bytes": "The cached columns' size before compression.",
+    "stored_bytes": "The cached columns' size as stored.",
+    "hits": "Scans served by what is cached now.",
+    "batches_read": "Batches read from what is cached now.",
+    "batches_skipped": "Batches of what is cached now that statistics let scans skip.",
+}
+
+
+def registry_of(server: Server) -> CollectorRegistry:
+    registry = CollectorRegistry()
+    ProcessCollector(registry=registry)
+    registry.register(_Collector(server))
+    return registry
+
+
+class _Collector:
+    def __init__(self, server: Server) -> None:
+        self._server = server
+
+    def collect(self) -> Iterator[Metric]:
+        history, status = self._server.history, reports.status(self._server)
+        for name, (key, meaning) in _FROM_STATUS.items():
+            yield GaugeMetricFamily(f"firesteel_{name}", meaning, status[key])
+
+        ended = CounterMetricFamily("firesteel_statements", "Statements that have ended.", labels=["outcome"])
+        for outcome in OUTCOMES.values():
+            ended.add_metric([outcome], history.outcomes[outcome])
+        yield ended
+        yield CounterMetricFamily("firesteel_rows", "Rows produced for clients.", history.rows)
+        scans = CounterMetricFamily("firesteel_scans", "Scans of cached tables and of files.", labels=["of"])
+        scans.add_metric(["cache"], history.cache_scans)
+        scans.add_metric(["files"], history.file_scans)
+        yield scans
+        buckets = list(zip([*map(str, SECONDS_BUCKETS), "+Inf"], accumulate(history.durations)))
+        meaning = "Time from a statement's arrival to its last row."
+        yield HistogramMetricFamily("firesteel_statement_seconds", meaning, buckets, history.seconds)
+
+        cached = self._server.keeper.listing()
+        yield GaugeMetricFamily("firesteel_cache_entries", "Cached tables and queries.", len(cached))
+        for key, meaning in _FROM_CACHE.items():
+            yield GaugeMetricFamily(f"firesteel_cache_{key}", meaning, sum(row[key] or 0 for row in cached))

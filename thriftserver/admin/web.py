@@ -1,0 +1,153 @@
+"""The routes of the page, the admin API and /metrics. Every one of them passes `guard.identify` first."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from flask import Flask, Response, g, jsonify, request
+from flask.typing import ResponseReturnValue
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from werkzeug.exceptions import Conflict, Forbidden, HTTPException, NotFound, UnprocessableEntity
+
+from catalyst.errors import SqlError
+from thriftserver.admin import guard, metrics, reports
+from thriftserver.admin.backup import back_up
+from thriftserver.admin.statements import Json
+from thriftserver.wire.http import CHALLENGE
+
+if TYPE_CHECKING:
+    from thriftserver.server import Server
+
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+_SHORTEST_ID = 4
+_AMBIGUOUS = "Several ids start that way: give more of it."
+_DEFAULT_DRAIN_SECONDS = 60
+
+
+def create_app(server: Server) -> Flask:
+    app = Flask(__name__)
+    app.json.sort_keys = False  # type: ignore[attr-defined]
+    registry = metrics.registry_of(server)
+
+    @app.before_request
+    def identify() -> None:
+        g.caller = guard.identify(server, request)
+
+    @app.after_request
+    def protect(response: Response) -> Response:
+        response.headers.update(_HEADERS)
+        if response.status_code == 401 and server.auth.required:
+            response.headers.set(*CHALLENGE)
+        return response
+
+    @app.errorhandler(HTTPException)
+    def refused(error: HTTPException) -> ResponseReturnValue:
+        return {"error": error.description}, error.code or 500
+
+    @app.errorhandler(SqlError)
+    def failed(error: SqlError) -> ResponseReturnValue:
+        return {"error": error.message}, 400
+
+    @app.get("/")
+    def page() -> Response:
+        return app.send_static_file("index.html")
+
+    @app.get("/metrics")
+    def prometheus() -> Response:
+        return Response(generate_latest(registry), content_type=CONTENT_TYPE_LATEST)
+
+    for method, path, needs_admin, answer in _API:
+        view = _view(server, needs_admin, answer)
+        app.add_url_rule(f"/api/{path}", f"{method} {path}", view, methods=[method])
+    return app
+
+
+def _view(server: Server, needs_admin: bool, answer: Callable[..., Any]) -> Callable[..., Response]:
+    def view(**parts: str) -> Response:
+        if needs_admin and not g.caller.is_admin:
+            raise Forbidden("Only an administrator may do that.")
+        return jsonify(answer(server, **parts))
+
+    return view
+
+
+def _argument(name: str, kind: Any = str, default: Any = None) -> Any:
+    body = request.get_json()
+    value = body.get(name, default) if isinstance(body, dict) else None
+    if not isinstance(value, kind):
+        raise UnprocessableEntity(f"The request must be a JSON object with a valid {name}.")
+    return value
+
+
+def _statement(server: Server, id: str) -> Json:
+    found = [s for s in reports.statements(server, g.caller) if s.facts["id"].startswith(id.lower())]
+    if len(found) != 1:
+        raise Conflict(_AMBIGUOUS) if found else NotFound("There is no such statement among the recent ones.")
+    return {**found[0].facts, "plan": found[0].operators()}
+
+
+def _kill(server: Server) -> Json:
+    """Cancels a statement or closes a session, named by its id or the start of it."""
+    start = _argument("id").lower()
+    if len(start) < _SHORTEST_ID:
+        raise UnprocessableEntity(f"Give at least {_SHORTEST_ID} characters of an id.")
+    registry, sees = server.sessions, g.caller.sees
+    operations = [o for o in registry.unfinished() if o.id.startswith(start) and sees(o.session.user)]
+    sessions = [s for s in registry.sessions() if s.id.startswith(start) and sees(s.user)]
+    if len(operations) + len(sessions) > 1:
+        raise Conflict(_AMBIGUOUS)
+    if operations:
+        operations[0].cancel()
+        return {"killed": "statement", "id": operations[0].id}
+    if sessions:
+        registry.close(sessions[0])
+        return {"killed": "session", "id": sessions[0].id}
+    raise NotFound("No running statement or open session has that id.")
+
+
+def _cache(server: Server) -> Json:
+    return {"entries": server.keeper.listing(), "kept": server.keeper.kept}
+
+
+def _change_cache(server: Server, action: str) -> Json:
+    if action == "clear":
+        server.keeper.clear()
+    else:
+        (server.keeper.add if action == "add" else server.keeper.drop)(_argument("table"))
+    return _cache(server)
+
+
+def _backup(server: Server) -> Json:
+    return back_up(server.root.catalog.shared.store, Path(_argument("path")))
+
+
+def _stop(server: Server) -> Json:
+    seconds = _argument("drain_seconds", int | float, _DEFAULT_DRAIN_SECONDS)
+    if not 0 <= seconds < math.inf:
+        raise UnprocessableEntity("drain_seconds must be zero or more.")
+    server.request_stop(seconds)
+    return reports.status(server)
+
+
+# The method, the path under /api, whether only administrators may use it, and what answers.
+_API: list[tuple[str, str, bool, Callable[..., Any]]] = [
+    ("GET", "status", False, lambda server: {**reports.status(server), "is_admin": g.caller.is_admin}),
+    ("GET", "memory", False, lambda server: [sample._asdict() for sample in server.history.memory()]),
+    ("GET", "sessions", False, lambda server: reports.sessions(server, g.caller)),
+    ("GET", "queries", False, lambda server: [s.facts for s in reports.statements(server, g.caller)]),
+    ("GET", "queries/<id>", False, _statement),
+    ("POST", "kill", False, _kill),
+    ("GET", "cache", True, _cache),
+    ("POST", "cache/<any(add, drop, clear):action>", True, _change_cache),
+    ("GET", "config", True, reports.configuration),
+    ("POST", "backup", True, _backup),
+    ("POST", "stop", True, _stop),
+]

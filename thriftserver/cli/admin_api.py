@@ -1,0 +1,72 @@
+"""Calls the admin API on a server's HTTP port."""
+
+from __future__ import annotations
+
+import base64
+import getpass
+import http.client
+import json
+from contextlib import closing, suppress
+from typing import Any
+
+import click
+
+from thriftserver.auth.owner import token_file
+from thriftserver.cli.remote import Remote
+from thriftserver.cli.terminal import printable
+
+_LOOK_SECONDS = 30
+
+
+class Unreachable(click.ClickException):
+    pass
+
+
+class AdminApi:
+    def __init__(self, remote: Remote) -> None:
+        self._remote = remote
+
+    def get(self, path: str) -> Any:
+        return self._call("GET", path, None, _LOOK_SECONDS)
+
+    def post(self, action: str, **arguments: Any) -> Any:
+        """Waits for as long as the action takes."""
+        return self._call("POST", action, json.dumps(arguments), None)
+
+    def _call(self, method: str, path: str, body: str | None, timeout: float | None) -> Any:
+        remote = self._remote
+        try:
+            connection = (
+                http.client.HTTPSConnection(remote.host, remote.port, timeout=timeout, context=remote.tls)
+                if remote.tls
+                else http.client.HTTPConnection(remote.host, remote.port, timeout=timeout)
+            )
+            with closing(connection):
+                connection.request(method, f"/api/{path}", body, self._headers())
+                response = connection.getresponse()
+                content = response.read()
+        except (OSError, ValueError, http.client.HTTPException) as error:
+            problem = printable(str(getattr(error, "strerror", None) or error))
+            hint = "Check --host, --http-port and --tls."
+            raise Unreachable(f"Cannot reach a server at {remote.address}: {problem}. {hint}") from None
+        try:
+            answer = json.loads(content)
+            if response.status == 200:
+                return answer
+            problem = answer["error"]
+        except (ValueError, TypeError, KeyError):
+            problem = f"{remote.address} answered {response.status}: {content[:200].decode(errors='replace').strip()}"
+        if response.getheader("WWW-Authenticate") and not (remote.password or remote.token):
+            problem = "The server needs a login: give --user and --password, or set FIRESTEEL_TOKEN."
+        raise click.ClickException(printable(problem))
+
+    def _headers(self) -> dict[str, str]:
+        remote, headers = self._remote, {"Content-Type": "application/json"}
+        if remote.password is not None:
+            login = f"{remote.user or getpass.getuser()}:{remote.password}".encode()
+            headers["Authorization"] = f"Basic {base64.b64encode(login).decode()}"
+        else:
+            with suppress(OSError):
+                token = remote.token or token_file(remote.host, remote.port).read_text()
+                headers["Authorization"] = f"Bearer {token.strip()}"
+        return headers

@@ -1,0 +1,83 @@
+"""What the commands that call a running server share: where it is, and who calls."""
+
+from __future__ import annotations
+
+import os
+import ssl
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Remote:
+    host: str
+    port: int
+    user: str | None
+    password: str | None
+    token: str | None
+    tls: ssl.SSLContext | None
+
+    @staticmethod
+    def of(host: str, port: int, user: str | None, password: bool, tls: bool, ca: Path | None) -> Remote:
+        """Secrets are never taken from the command line, where other users would see them."""
+        try:
+            context = ssl.create_default_context(cafile=ca) if tls or ca else None
+        except OSError as error:
+            raise click.ClickException(f"Cannot use --ca {ca}: {error.strerror}.") from None
+        secret = click.prompt("Password", hide_input=True, err=True) if password else None
+        environment = os.environ.get
+        return Remote(
+            host,
+            port,
+            user,
+            secret or environment("FIRESTEEL_PASSWORD"),
+            environment("FIRESTEEL_TOKEN"),
+            context,
+        )
+
+    @property
+    def address(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+def remote_options(port_flag: str, default_port: int) -> Callable[[F], F]:
+    """The options whose values `Remote.of` takes."""
+    options = [
+        click.option("--host", default="127.0.0.1", envvar="FIRESTEEL_HOST", help="The server's address."),
+        click.option(
+            port_flag,
+            "port",
+            default=default_port,
+            type=click.IntRange(1, 65535),
+            envvar=environment_name(port_flag),
+            help=f"The server's {port_flag}.",
+        ),
+        click.option("-u", "--user", envvar="FIRESTEEL_USER", help="Whom to log in as."),
+        click.option(
+            "-p", "--password", is_flag=True, help="Ask for it; else FIRESTEEL_PASSWORD or FIRESTEEL_TOKEN."
+        ),
+        click.option("--tls", is_flag=True, envvar="FIRESTEEL_TLS", help="The server uses TLS."),
+        click.option(
+            "--ca",
+            type=click.Path(dir_okay=False, path_type=Path),
+            envvar="FIRESTEEL_CA",
+            help="The certificates to trust; implies --tls.",
+        ),
+    ]
+
+    def decorate(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def environment_name(flag: str) -> str:
+    return "FIRESTEEL_" + flag.lstrip("-").upper().replace("-", "_")
