@@ -136,6 +136,15 @@ AUTO_CACHE = Setting(
 EXCLUDED_RULES = Setting(
     "spark.sql.optimizer.excludedRules", "", str, "Optimizer rules to skip, by name with commas; * for all."
 )
+WHOLE_STAGE = Setting(
+    "spark.sql.codegen.wholeStage", "true", boolean, "Compile hot pipelines to machine code."
+)
+CODEGEN_THRESHOLD = Setting(
+    "firesteel.codegen.threshold",
+    "500000",
+    int,
+    "Compile a pipeline after it has seen this many rows; 0 compiles every one, and waits for it.",
+)
 THREADS = Setting(
     "firesteel.threads", str(len(os.sched_getaffinity(0))), positive, "Threads that one query uses, at most."
 )

@@ -257,6 +257,27 @@ class Constant(Vector):
         return Constant(self.single.retyped(type), self.length)
 
 
+class Shifted(Vector):
+    """Integers that are stored less `base`, in fewer bytes than they would take themselves."""
+
+    def __init__(self, type: DataType, stored: Array, base: int, valid: Mask | None, bounds: Bounds) -> None:
+        self.type, self.length = type, len(stored)
+        self.stored, self.base = stored, base
+        self.__dict__.update(valid=valid, bounds=bounds)
+
+    @lazy
+    def narrow(self) -> Array:
+        return np.add(self.stored, self.base, dtype=layout.narrowest_dtype(*self.bounds))
+
+    @property
+    def is_wide(self) -> bool:
+        return False
+
+    def take(self, rows: Array) -> Vector:
+        valid = None if self.valid is None else self.valid.take(rows, mode="clip")
+        return Shifted(self.type, self.stored.take(rows, mode="clip"), self.base, valid, self.bounds)
+
+
 class Dictionary(Vector):
     """Row `i` is `dictionary[codes[i]]`, or NULL where `mask` is false. Only for types that Arrow holds.
 

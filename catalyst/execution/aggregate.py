@@ -12,10 +12,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from catalyst.execution import runtime_filters
+from catalyst.execution.codegen.pipeline import then
+from catalyst.execution.codegen.steps import Reduce
 from catalyst.execution.plan import Filters, PhysicalPlan, Run, empty_batch
 from catalyst.execution.scheduler import Stream, stream_of
 from catalyst.expressions.aggregates import AggregateCall, Groups, Holistic
-from catalyst.expressions.base import Alias, Attribute, Named
+from catalyst.expressions.base import Alias, Attribute, Named, unaliased
 from catalyst.expressions.predicates import is_true
 from catalyst.trees.node import UnaryNode
 from columnar import Batch, Vector
@@ -107,11 +109,21 @@ class HashAggregateExec(UnaryNode, PhysicalPlan):
             for call in calls
         ]
 
+    @property
+    def step(self) -> Reduce:
+        return Reduce(
+            self,
+            list(map(unaliased, self.keys)),
+            [driver.call for driver in self._drivers],
+            self._reduce,
+            Partial,
+        )
+
     def open(self, run: Run, filters: Filters) -> Stream[Batch]:
         stream = run.open(self.child, runtime_filters.through(filters, self.keys))
         partials: list[Partial] = []
         held, merge_at = 0, _MERGE_AT_BYTES
-        for partial in run.iterate(stream.map(self._reduce)):
+        for partial in run.iterate(then(run, stream, self.step)):
             partials.append(partial)
             run.memory.grow(size := partial.nbytes)
             held += size

@@ -72,10 +72,7 @@ class Step(UnaryNode, PhysicalPlan):
         raise NotImplementedError
 
     def open(self, run: Run, filters: Filters) -> Stream[Batch]:
-        return run.open(self.children[0], self.filters_for_child(filters)).flat_map(self.apply)
-
-    def filters_for_child(self, filters: Filters) -> Filters:
-        return filters
+        return run.open(self.children[0], filters).flat_map(self.apply)
 
 
 def empty_batch(columns: Sequence[Attribute]) -> Batch:

@@ -9,9 +9,10 @@ import numpy as np
 
 from catalyst.cache.automatic import AutomaticCache
 from catalyst.cache.relation import InMemoryRelation
+from catalyst.execution.codegen.pipeline import then
+from catalyst.execution.codegen.steps import Select
 from catalyst.execution.plan import Filters, PhysicalPlan, Run
 from catalyst.execution.scheduler import Stream, stream_of
-from catalyst.execution.selection import Selector
 from catalyst.expressions.base import TRUE, Attribute, Expression
 from catalyst.expressions.plan import QueryPlan
 from catalyst.expressions.predicates import all_of
@@ -26,11 +27,8 @@ from columnar.lazy import lazy
 from columnar.types import BIGINT
 
 
-def selected(stream: Stream[Batch], condition: Expression | None, filters: Filters) -> Stream[Batch]:
-    if not filters and condition in (None, TRUE):
-        return stream
-    selector = Selector(condition, filters)
-    return stream.flat_map(lambda batch: (kept,) if (kept := selector.select(batch)) else ())
+def selected(run: Run, stream: Stream[Batch], select: Select) -> Stream[Batch]:
+    return stream if not select.filters and select.condition in (None, TRUE) else then(run, stream, select)
 
 
 class LeafExec(LeafNode, PhysicalPlan):
@@ -114,7 +112,7 @@ class FileScanExec(PruningScan):
             batches = cached(kept[morsel]) if cached else kept[morsel].read(positions)
             return (batch.rekeyed(positions, self.ids) for batch in batches if batch)
 
-        return selected(Stream(len(kept), read), self.condition, filters)
+        return selected(run, Stream(len(kept), read), Select(self, self.condition, filters))
 
     def describe(self) -> str:
         return f"FileScan {self.relation.source.describe()} {self._columns_and_condition()}"
@@ -130,13 +128,13 @@ class InMemoryTableScanExec(PruningScan):
             stream = Stream.serial(run.rows_of(self.relation.replaced)).map(
                 lambda batch: batch.rekeyed(positions, self.ids)
             )
-            return selected(stream, self.condition, filters)
+            return selected(run, stream, Select(self, self.condition, filters))
         generation = pinned.generation
         count = len(generation.batches)
         kept = self._keep(run, filters, "batches", count, lambda place: generation.ranges(positions[place]))
         entry.count_scan(len(kept), count - len(kept))
         stream = Stream(len(kept), lambda morsel: (pinned.read(kept[morsel], self.ids),))
-        return selected(stream, self.condition, filters)
+        return selected(run, stream, Select(self, self.condition, filters))
 
     def describe(self) -> str:
         return f"InMemoryTableScan {self._columns_and_condition()}"

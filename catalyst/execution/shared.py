@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from catalyst.errors import ExecutionError
+from catalyst.execution.codegen.steps import Select
 from catalyst.execution.plan import Filters, PhysicalPlan, Run
 from catalyst.execution.scans import selected
 from catalyst.execution.scheduler import Stream, stream_of
@@ -29,9 +30,8 @@ class SharedTableExec(UnaryNode, PhysicalPlan):
     def open(self, run: Run, filters: Filters) -> Stream[Batch]:
         if ("table", self.key) not in run.shared:
             run.shared["table", self.key] = run.collect(self.child)
-        return selected(
-            stream_of(run.shared["table", self.key].rekeyed(self.sources, self.ids)), None, filters
-        )
+        stream = stream_of(run.shared["table", self.key].rekeyed(self.sources, self.ids))
+        return selected(run, stream, Select(self, None, filters))
 
     def describe(self) -> str:
         return f"SharedTable {self.key} [{', '.join(map(str, self.output))}]"

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from catalyst.execution import runtime_filters
+from catalyst.execution.codegen.pipeline import then
+from catalyst.execution.codegen.steps import Project, Select
 from catalyst.execution.plan import Filters, PhysicalPlan, Run, Step
 from catalyst.execution.runtime_filters import RuntimeFilter
 from catalyst.execution.scheduler import Stream
-from catalyst.execution.selection import Selector
 from catalyst.expressions.aggregates import GeneratorCall
 from catalyst.expressions.base import Attribute, Expression, Named, unaliased
 from catalyst.trees.node import UnaryNode
@@ -25,7 +26,7 @@ def _column(expression: Expression, batch: Batch) -> Column:
     return batch.columns[expression.id] if isinstance(expression, Attribute) else expression.evaluate(batch)
 
 
-class ProjectExec(Step):
+class ProjectExec(UnaryNode, PhysicalPlan):
     columns: tuple[Named, ...]
     child: PhysicalPlan
 
@@ -34,27 +35,28 @@ class ProjectExec(Step):
         return tuple(column.attribute for column in self.columns)
 
     @lazy
-    def _definitions(self) -> list[tuple[int, Expression]]:
-        return [(column.id, unaliased(column)) for column in self.columns]
+    def step(self) -> Project:
+        definitions = [(column.id, unaliased(column)) for column in self.columns]
+        return Project(
+            self,
+            definitions,
+            lambda batch: Batch({id: _column(value, batch) for id, value in definitions}, batch.length),
+        )
 
-    def apply(self, batch: Batch) -> tuple[Batch]:
-        return (Batch({id: _column(value, batch) for id, value in self._definitions}, batch.length),)
-
-    def filters_for_child(self, filters: Filters) -> Filters:
-        return runtime_filters.through(filters, self.columns)
+    def open(self, run: Run, filters: Filters) -> Stream[Batch]:
+        return then(run, run.open(self.child, runtime_filters.through(filters, self.columns)), self.step)
 
 
-class FilterExec(Step):
+class FilterExec(UnaryNode, PhysicalPlan):
     condition: Expression
     child: PhysicalPlan
 
     @lazy
-    def _selector(self) -> Selector:
-        return Selector(self.condition)
+    def output(self) -> tuple[Attribute, ...]:
+        return self.child.output
 
-    def apply(self, batch: Batch) -> Iterator[Batch]:
-        if kept := self._selector.select(batch):
-            yield kept
+    def open(self, run: Run, filters: Filters) -> Stream[Batch]:
+        return then(run, run.open(self.child, filters), Select(self, self.condition))
 
 
 class ExpandExec(Step):

@@ -16,7 +16,7 @@ from columnar.kernels.keys import factorize
 from columnar.kernels.sort import sort_order
 from columnar.layout import Array, Bounds, Mask
 from columnar.types import BINARY, BinaryType, DataType, StringType
-from columnar.vector import Constant, Dictionary, Vector
+from columnar.vector import Constant, Dictionary, Shifted, Vector
 
 _DICTIONARY_PROBE_ROWS = 2048
 _SHARED_DICTIONARY_BYTES = 1 << 16
@@ -62,10 +62,7 @@ class Offset(Encoding):
     bounds: Bounds
 
     def decode(self, data: memoryview, type: DataType, length: int, valid: Mask | None) -> Vector:
-        stored = np.frombuffer(data, self.dtype, length)
-        return Vector(
-            type, np.add(stored, self.base, dtype=layout.narrowest_dtype(*self.bounds)), valid, self.bounds
-        )
+        return Shifted(type, np.frombuffer(data, self.dtype, length), self.base, valid, self.bounds)
 
 
 @dataclass(frozen=True)

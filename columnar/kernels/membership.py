@@ -22,19 +22,19 @@ class IntegerFilter:
         self.size = self.high - self.low + 1
         self.exact = self.size <= max(_ALWAYS_DENSE, _DENSE_BITS_PER_KEY * len(keys))
         bits = self.size if self.exact else 1 << (_FILTER_BITS_PER_KEY * len(keys)).bit_length()
-        self._shift = 65 - bits.bit_length()
+        self.shift = 65 - bits.bit_length()
         self.words = np.zeros(bits // 64 + 1, np.uint64)
         if self.exact:
             _set_bits(np.ascontiguousarray(keys), self.low, self.words)
         else:
-            _set_hashed_bits(np.ascontiguousarray(keys, np.int64), self._shift, self.words)
+            _set_hashed_bits(np.ascontiguousarray(keys, np.int64), self.shift, self.words)
 
     def select(self, values: Array) -> Array:
         """The rows of `values` that pass."""
         rows = np.empty(len(values), np.int64)
         if self.exact:
             return rows[: _select(np.ascontiguousarray(values), self.low, self.size, self.words, rows)]
-        return rows[: _select_hashed(np.ascontiguousarray(values, np.int64), self._shift, self.words, rows)]
+        return rows[: _select_hashed(np.ascontiguousarray(values, np.int64), self.shift, self.words, rows)]
 
 
 class IntegerIndex:
@@ -43,9 +43,9 @@ class IntegerIndex:
     def __init__(self, keys: Array, bounds: Bounds) -> None:
         self.filter = IntegerFilter(keys, bounds)
         if self.filter.exact:
-            self._before = np.zeros(len(self.filter.words) + 1, np.int32)
-            np.cumsum(np.bitwise_count(self.filter.words), dtype=np.int32, out=self._before[1:])
-            self.count = int(self._before[-1])
+            self.set_before = np.zeros(len(self.filter.words) + 1, np.int32)
+            np.cumsum(np.bitwise_count(self.filter.words), dtype=np.int32, out=self.set_before[1:])
+            self.count = int(self.set_before[-1])
             self.ids = self._ranks(keys)
         else:
             self._table = IntegerTable(np.ascontiguousarray(keys, np.int64))
@@ -66,7 +66,7 @@ class IntegerIndex:
         if self.count == self.filter.size:
             return np.subtract(keys, self.filter.low, dtype=np.int64)
         ids = np.empty(len(keys), np.int64)
-        _rank(np.ascontiguousarray(keys), self.filter.low, self.filter.words, self._before, ids)
+        _rank(np.ascontiguousarray(keys), self.filter.low, self.filter.words, self.set_before, ids)
         return ids
 
 

@@ -12,7 +12,7 @@ from columnar.layout import Array
 u64: Any = np.uint64
 """Kernels index with unsigned numbers in hot loops: numba tests every signed index for being negative."""
 
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 @intrinsic
@@ -51,15 +51,15 @@ def word_at(data: Array, start: int, end: int) -> Any:
 @helper
 def mix(word: Any) -> Any:
     """A hash whose high bits depend on all of `word`."""
-    word = u64(word) * _GOLDEN
-    return (word ^ (word >> u64(32))) * _GOLDEN
+    word = u64(word) * GOLDEN
+    return (word ^ (word >> u64(32))) * GOLDEN
 
 
 @helper
 def hash_bytes(data: Array, start: int, end: int) -> Any:
     state = u64(end - start)
     for position in range(start, end, 8):
-        state = (state ^ (state >> u64(29)) ^ word_at(data, position, end)) * _GOLDEN
+        state = (state ^ (state >> u64(29)) ^ word_at(data, position, end)) * GOLDEN
     return mix(state)
 
 

@@ -57,6 +57,12 @@ class Matcher:
         self._table = JoinTable(self._build_keys, null_matches) if self._build_keys else None
         self.is_unique = build.length <= 1 or (self._table is not None and self._table.is_unique)
 
+    @property
+    def bitmap_table(self) -> JoinTable | None:
+        """The table, if it is a bitmap of one integer key."""
+        table = self._table
+        return table if table is not None and table.is_plain and table.integers.filter.exact else None
+
     def filters(self) -> tuple[RuntimeFilter, ...]:
         """Tests that every probe row with a match passes."""
         built = self._table.integers.filter if self._table is not None and self._table.is_plain else None

@@ -8,6 +8,8 @@ from functools import partial
 import numpy as np
 
 from catalyst.errors import TooManyRows
+from catalyst.execution.codegen.pipeline import then
+from catalyst.execution.codegen.steps import Probe
 from catalyst.execution.joins.matching import JoinKey, Matcher, paired
 from catalyst.execution.plan import Filters, PhysicalPlan, Run
 from catalyst.execution.runtime_filters import RuntimeFilter
@@ -56,6 +58,8 @@ class JoinExec(BinaryNode, PhysicalPlan):
             filters += matcher.filters()
         probe = run.open(probe_side, filters)
 
+        if step := self.step(matcher):
+            return then(run, probe, step)
         if self.kind.shows_right:
             found = np.zeros(build.length, np.bool_) if self._keeps_unmatched(build_side) else None
             pairs = probe.flat_map(partial(self._joined, matcher, found))
@@ -66,6 +70,18 @@ class JoinExec(BinaryNode, PhysicalPlan):
         for _ in run.iterate(probe.map(lambda batch: matcher.mark_build_rows(batch, marks))):
             pass
         return Stream.chain(list(map(stream_of, self._decided(build, matcher.spread_marks(marks)))))
+
+    def step(self, matcher: Matcher) -> Probe | None:
+        """The probe, if it is of a kind that generated code covers."""
+        if (table := matcher.bitmap_table) is None:
+            return None
+        key = self.keys[0].right if self.builds_left else self.keys[0].left
+        probe = partial(Probe, self, self.kind, key, self.residual, matcher.build, table)
+        if self.kind is JoinKind.INNER and matcher.is_unique:
+            return probe(partial(self._joined, matcher, None))
+        if self.kind in (JoinKind.SEMI, JoinKind.ANTI) and not self.builds_left and self.residual == TRUE:
+            return probe(lambda batch: self._decided(batch, matcher.matched(batch)))
+        return None
 
     def _filters_for(self, side: PhysicalPlan, filters: Filters) -> Filters:
         """The filters from above that `side` may apply, with those that reach it across an equality."""

@@ -23,7 +23,6 @@ from columnar.types import BIGINT, BOOLEAN, DOUBLE, DataType, DecimalType
 from columnar.vector import all_valid
 
 _ADDABLE = implicit(t.NumericType, t.AnsiIntervalType)
-_EXACT_TOTAL = DecimalType(38, 0)
 
 
 def _counts(groups: Groups, valid: Mask | None) -> Array:
@@ -50,6 +49,8 @@ class Sum(Aggregator):
         self.type = type
         self._strict = strict
         self._lenient = lenient
+        exact = DecimalType(38, type.scale if isinstance(type, DecimalType) else 0)
+        self.total_type: DataType = DOUBLE if type == DOUBLE else exact
 
     def update(self, groups: Groups, args: Sequence[Vector]) -> list[Vector]:
         (values,) = args
@@ -61,8 +62,7 @@ class Sum(Aggregator):
             )
         if self.type == DOUBLE:
             return [Vector(DOUBLE, reduce.sum_floats(groups.ids, groups.count, values.narrow), has_values)]
-        type = DecimalType(38, self.type.scale) if isinstance(self.type, DecimalType) else _EXACT_TOTAL
-        return [Vector(type, reduce.sum_integers(groups.ids, groups.count, values), has_values)]
+        return [Vector(self.total_type, reduce.sum_integers(groups.ids, groups.count, values), has_values)]
 
     def merge(self, groups: Groups, states: Sequence[Vector]) -> list[Vector]:
         return self.update(groups, states)

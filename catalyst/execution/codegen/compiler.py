@@ -1,0 +1,111 @@
+"""Compiles programs with LLVM once they prove hot, on a thread of its own, and keeps the latest ones."""
+
+from __future__ import annotations
+
+import ctypes
+import logging
+import threading
+from collections import OrderedDict
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from catalyst.execution.codegen import emitter
+from catalyst.execution.codegen.program import Layout, Operand, Program
+from columnar.layout import Array
+
+log = logging.getLogger(__name__)
+
+KEPT_SHAPES = 1024
+_MOST_WAITING = 16
+_C_TYPES: dict[str, Any] = {
+    "ptr": ctypes.c_void_p,
+    "i32": ctypes.c_int32,
+    "i64": ctypes.c_int64,
+    "double": ctypes.c_double,
+}
+
+
+class Shape(NamedTuple):
+    program: Program
+    layouts: tuple[Layout, ...]
+
+
+class Function:
+    """Machine code, which is freed with this object. It runs without the GIL."""
+
+    def __init__(self, shape: Shape) -> None:
+        import llvmlite.binding as llvm  # slow to load, and most short-lived programs never get here
+
+        llvm.initialize_native_target()
+        llvm.initialize_native_asmprinter()
+        machine = llvm.Target.from_default_triple().create_target_machine(
+            llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten(), opt=2, jit=True
+        )
+        self._context = llvm.create_context()
+        module = llvm.parse_assembly(emitter.emit(*shape), self._context)
+        module.triple, module.data_layout = machine.triple, str(machine.target_data)
+        module.verify()
+        options = llvm.create_pipeline_tuning_options(speed_level=2)
+        options.loop_unrolling = options.loop_interleaving = options.slp_vectorization = False
+        passes = llvm.create_pass_builder(machine, options)
+        passes.getModulePassManager().run(module, passes)
+        self._engine = llvm.create_mcjit_compiler(module, machine)
+        self._engine.finalize_object()
+        types = [_C_TYPES[type] for type, _ in emitter.parameters(shape.program, len(shape.layouts))]
+        self._code = ctypes.CFUNCTYPE(ctypes.c_int64, *types)(self._engine.get_function_address(emitter.NAME))
+
+    def __call__(
+        self,
+        length: int,
+        room: int,
+        arrays: Sequence[Array],
+        operands: Sequence[Operand],
+        scalars: Sequence[int | float],
+    ) -> int:
+        args: list[Any] = [length, room, *(array.ctypes.data for array in arrays)]
+        for data, valid, base, _, extent in operands:
+            args += data.ctypes.data, None if valid is None else valid.ctypes.data, base, extent
+        return self._code(*args, *scalars)
+
+
+@dataclass
+class _Entry:
+    rows: int = 0
+    compiled: Future[Function | None] | None = None
+
+
+class CodeCache:
+    def __init__(self) -> None:
+        self._entries: OrderedDict[Shape, _Entry] = OrderedDict()
+        self._lock = threading.Lock()
+        self._thread = ThreadPoolExecutor(1, "firesteel-compiler")
+        self._waiting = threading.Semaphore(_MOST_WAITING)
+
+    def function(self, shape: Shape, rows: int, threshold: int) -> Function | None:
+        """The code for a batch of `rows`, if it is ready. With a `threshold` of zero, it waits for the code."""
+        with self._lock:
+            entry = self._entries.setdefault(shape, _Entry())
+            self._entries.move_to_end(shape)
+            if len(self._entries) > KEPT_SHAPES:
+                self._entries.popitem(last=False)
+            entry.rows += rows
+            if entry.compiled is None and entry.rows >= threshold and self._waiting.acquire(blocking=False):
+                entry.compiled = self._thread.submit(self._compile, shape)
+        if entry.compiled is not None and (entry.compiled.done() or not threshold):
+            return entry.compiled.result()
+        return None
+
+    def _compile(self, shape: Shape) -> Function | None:
+        try:
+            return Function(shape)
+        except Exception:
+            log.exception("A pipeline could not be compiled, and stays vectorized")
+            return None
+        finally:
+            self._waiting.release()
+
+
+CODE = CodeCache()
+"""Machine code holds no data and no literal, so one cache serves the whole process."""

@@ -1,0 +1,78 @@
+"""Counts, sums and extremes as a program's folds, and their results as the aggregators' own states."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from catalyst.execution.codegen.operands import Declined
+from catalyst.execution.codegen.program import Fold, Op, Term
+from catalyst.expressions.aggregates import AggregateCall
+from catalyst.expressions.base import Expression
+from catalyst.expressions.predicates import IsNull, any_of
+from catalyst.functions.aggregates.basic import Count, Extreme, Sum
+from columnar import Vector
+from columnar.layout import Array
+from columnar.types import BIGINT, DOUBLE, DataType, IntegralType, is_integer_backed
+
+_TRUE = Term(Op.CONSTANT, (), True)
+
+
+class Folds:
+    """The first fold counts a group's rows. Others count those to leave out, which is free without NULLs."""
+
+    def __init__(self, calls: Sequence[AggregateCall], translate: Callable[[Expression], Term]) -> None:
+        self._translate = translate
+        self._numbers = {(Fold.COUNT, _TRUE): 0}
+        self._places = [self._add(call) for call in calls]
+        self.terms = tuple(self._numbers)
+
+    def states(self, results: Array) -> list[list[Vector]]:
+        """`results` has a row for each fold and a column for each group."""
+        states = []
+        for type, left_out, total in self._places:
+            if total is None:
+                states.append([Vector(type, results[0] - results[left_out])])
+                continue
+            has_values = results[0] > results[left_out] if results[left_out].any() else None
+            values = results[total].view(np.float64) if type == DOUBLE else results[total]
+            if has_values is not None:
+                values = np.where(has_values, values, 0)
+            states.append(
+                [
+                    Vector(
+                        type, values if type.dtype == values.dtype else values.astype(type.dtype), has_values
+                    )
+                ]
+            )
+        return states
+
+    def _add(self, call: AggregateCall) -> tuple[DataType, int, int | None]:
+        """The type of its state, the fold that counts the rows it leaves out, and the one that has its value."""
+        aggregator = call.aggregator
+        if call.distinct or call.order:
+            raise Declined
+        if type(aggregator) is Count:
+            is_null = self._translate(any_of(map(IsNull, call.args)))
+            return BIGINT, self._number(Fold.COUNT, self._filtered(call, is_null, _TRUE)), None
+        if type(aggregator) is Sum:
+            fold, state_type = Fold.SUM, aggregator.total_type
+        elif type(aggregator) is Extreme and is_integer_backed(call.type):
+            fold, state_type = Fold.MAX if aggregator.greatest else Fold.MIN, call.type
+        else:
+            raise Declined
+        (arg,) = call.args
+        value = self._translate(arg)
+        if state_type == DOUBLE and arg.type != DOUBLE:
+            if not isinstance(arg.type, IntegralType):
+                raise Declined
+            value = Term(Op.TO_DOUBLE, (value,))
+        value = self._filtered(call, value, Term(Op.NULL, (value,)))
+        return state_type, self._number(Fold.COUNT, Term(Op.IS_NULL, (value,))), self._number(fold, value)
+
+    def _filtered(self, call: AggregateCall, value: Term, otherwise: Term) -> Term:
+        return value if call.filter is None else Term(Op.IF, (self._translate(call.filter), value, otherwise))
+
+    def _number(self, fold: Fold, term: Term) -> int:
+        return self._numbers.setdefault((fold, term), len(self._numbers))

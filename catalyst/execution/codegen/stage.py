@@ -1,0 +1,216 @@
+"""As many of a pipeline's first steps as generated code covers, and how to run them on a batch."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+
+from catalyst.execution.codegen.compiler import Function, Shape
+from catalyst.execution.codegen.folds import Folds
+from catalyst.execution.codegen.operands import Declined
+from catalyst.execution.codegen.program import ROW, Op, Operand, Program, Term, is_sequential
+from catalyst.execution.codegen.steps import BatchStep, Probe, Project, Reduce, Select
+from catalyst.execution.codegen.translation import Translator
+from catalyst.execution.runtime_filters import RuntimeFilter
+from catalyst.expressions.base import TRUE, Expression, replace_columns
+from catalyst.expressions.predicates import all_of, conjuncts
+from catalyst.logical.operators import JoinKind
+from columnar import Batch
+from columnar.layout import Array
+
+_SAMPLED_ROWS = 1024
+_USEFUL_PASS_RATE = 0.8
+_SLOTS_PER_ROW = 2
+_ALWAYS_ENOUGH_SLOTS = 1 << 14
+
+
+class Stage:
+    """Covers `covered`, and leaves `rest`. A step that it covers only in part is split between them."""
+
+    def __init__(self, steps: Sequence[BatchStep], sample: Batch) -> None:
+        self._sample = sample
+        self._translator = Translator(sample)
+        self._definitions: dict[int, Expression] = {}
+        self._filters: list[Term] = []
+        self._folds: Folds | None = None
+        self._slot: Term | None = None
+        self._digits: list[int] = []
+        self.covered: list[BatchStep] = []
+        self.filters_before: list[int] = []
+        """For each covered step, how many of the program's filters its output has passed."""
+        self.rest = self._cover(list(steps))
+        del self._sample
+        translator = self._translator
+        self.program = Program(
+            tuple(translator.scalar_types),
+            tuple(self._filters),
+            (ROW, *(side.row for side in translator.builds)),
+            self._folds.terms if self._folds else (),
+            self._slot,
+        )
+
+    @property
+    def is_worthwhile(self) -> bool:
+        return bool(self._filters) or self._folds is not None
+
+    @property
+    def sample_shape(self) -> Shape:
+        return self.shape(self._translator.operands)
+
+    def shape(self, operands: Sequence[Operand]) -> Shape:
+        return Shape(self.program, tuple(operand.layout for operand in operands))
+
+    def bind(self, batch: Batch) -> list[Operand]:
+        return [operand for input in self._translator.inputs for operand in input.bind(batch)]
+
+    def run(self, function: Function, batch: Batch, operands: Sequence[Operand]) -> tuple[Any | None, Array]:
+        """The last covered step's output if there is any, and how many rows passed each filter."""
+        slots = self._slots(operands, batch.length)
+        room = batch.length if self._folds is None else min(slots, batch.length)
+        rows = np.empty((len(self.program.outputs), room), np.int64)
+        states = np.empty((len(self.program.folds), room), np.int64)
+        groups = np.zeros(slots, np.int32)
+        passed = np.zeros(len(self._filters), np.int64)
+        count = function(
+            batch.length, room, [passed, rows, groups, states], operands, self._translator.scalars
+        )
+        if count < 0:
+            raise Declined
+        if not count:
+            return None, passed
+        if self._folds is None or not isinstance(reduce := self.covered[-1], Reduce):
+            return self._replayed(batch, rows[:, :count]), passed
+        keys = []
+        if reduce.keys:
+            first_rows = self._replayed(batch, rows[:, :count].copy())
+            keys = [key.evaluate(first_rows) for key in reduce.keys]
+        return reduce.partial(count, keys, self._folds.states(states[:, :count].copy())), passed
+
+    def _replayed(self, source: Batch, rows: Array) -> Batch:
+        """The columns that the covered steps give to some rows of the source and of each build side."""
+        batch, build_rows = source.select(rows[0]), iter(rows[1:])
+        for step in self.covered:
+            if isinstance(step, Project):
+                batch = step.project(batch)
+            elif isinstance(step, Probe) and step.kind is JoinKind.INNER:
+                batch = batch.with_columns(step.build.take(next(build_rows)).columns)
+        return batch
+
+    def _slots(self, operands: Sequence[Operand], rows: int) -> int:
+        slots = math.prod(operands[number].extent for number in self._digits)
+        if slots > max(_ALWAYS_ENOUGH_SLOTS, _SLOTS_PER_ROW * rows):
+            raise Declined
+        return slots
+
+    def _cover(self, steps: list[BatchStep]) -> list[BatchStep]:
+        while steps:
+            step = steps[0]
+            # A projection fails on any of its input rows, but its terms would only meet those that pass.
+            may_raise = any(value.can_raise for value in self._definitions.values())
+            if isinstance(step, Project):
+                if may_raise or not self._add_project(step):
+                    return steps
+            elif isinstance(step, Reduce):
+                if not self._translator.attempt(lambda step=step: self._add_reduce(step)):  # type: ignore[misc]
+                    return steps
+            elif may_raise:
+                return steps
+            elif isinstance(step, Select):
+                if left_over := self._add_select(step):
+                    return [left_over, *steps[1:]]
+            elif isinstance(step, Probe):
+                if not self._add_probe(step):
+                    return steps
+                if step.residual != TRUE:
+                    steps.insert(1, Select(step.operator, step.residual))
+            self.covered.append(steps.pop(0))
+            self.filters_before.append(len(self._filters))
+        return steps
+
+    def _inlined(self, expression: Expression) -> Expression:
+        return replace_columns(expression, self._definitions)
+
+    def _value(self, expression: Expression) -> Term | None:
+        return self._translator.attempt(lambda: self._translator.value(self._inlined(expression)))
+
+    def _add_project(self, step: Project) -> bool:
+        if not all(value.deterministic for _, value in step.definitions):
+            return False
+        self._definitions = {id: self._inlined(value) for id, value in step.definitions}
+        return True
+
+    def _add_select(self, step: Select) -> Select | None:
+        """Gives what is left to the vectorized tier. A term that can raise never moves ahead of another."""
+        terms = conjuncts(step.condition)
+        free = list(takewhile(lambda term: term.deterministic, terms))
+        plain: list[Term] = []
+        costly: list[Term] = []
+        guarded: list[Term] = []
+        left_over: list[Expression] = []
+        for term in free:
+            translated = None if term.can_raise and left_over else self._value(term)
+            if translated is None:
+                left_over.append(term)
+            else:
+                (guarded if term.can_raise else plain if is_sequential(translated) else costly).append(
+                    translated
+                )
+        self._filters += [Term(Op.AND, tuple(plain))] if plain else []
+        self._filters += costly
+        unused = [wanted for wanted in self._useful(step.filters) if not self._add_runtime_filter(wanted)]
+        self._filters += guarded
+        left_over += terms[len(free) :]
+        return Select(step.operator, all_of(left_over), unused) if left_over or unused else None
+
+    def _useful(self, filters: Sequence[RuntimeFilter]) -> list[RuntimeFilter]:
+        """Those that reject a fair share of a sample, the strictest first."""
+        rows = np.arange(0, self._sample.length, max(1, self._sample.length // _SAMPLED_ROWS))
+        rates = []
+        for wanted in filters:
+            values = self._sample[wanted.column.id].take(rows)
+            if not values.is_wide:
+                rates.append((len(wanted.keys.filter.select(values.narrow)) / len(rows), wanted))
+        return [
+            wanted for rate, wanted in sorted(rates, key=lambda pair: pair[0]) if rate <= _USEFUL_PASS_RATE
+        ]
+
+    def _add_runtime_filter(self, wanted: RuntimeFilter) -> bool:
+        translator = self._translator
+        test = translator.attempt(
+            lambda: translator.membership(translator.value(wanted.column), wanted.keys.filter)
+        )
+        self._filters += [test] if test else []
+        return test is not None
+
+    def _add_probe(self, step: Probe) -> bool:
+        translator = self._translator
+
+        def test() -> Term:
+            key = translator.value(self._inlined(step.key))
+            if step.kind is JoinKind.INNER:
+                translator.join(key, step.table, step.build)
+            return translator.membership(key, step.table.integers.filter)
+
+        if (found := translator.attempt(test)) is None:
+            return False
+        if step.kind is JoinKind.ANTI:
+            found = Term(Op.NOT, (Term(Op.COALESCE, (found, Term(Op.CONSTANT, (), False))),))
+        if found not in self._filters:
+            self._filters.append(found)
+        return True
+
+    def _add_reduce(self, step: Reduce) -> bool:
+        translator = self._translator
+        slot, self._digits = translator.slot([self._inlined(key) for key in step.keys])
+        try:
+            self._slots(translator.operands, self._sample.length)
+            self._folds = Folds(step.calls, lambda expression: translator.value(self._inlined(expression)))
+        except Declined:
+            self._digits = []
+            raise
+        self._slot = slot if step.keys else None
+        return True
