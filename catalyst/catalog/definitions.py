@@ -19,6 +19,8 @@ CATALOG = "spark_catalog"
 DEFAULT = "default"
 GLOBAL_TEMP = "global_temp"
 INFORMATION_SCHEMA = "information_schema"
+CLUSTERING = "clusteringColumns"
+"""The property that notes CLUSTER BY, as a JSON list of column paths."""
 
 Name = tuple[str, ...]
 

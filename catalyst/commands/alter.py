@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from catalyst.catalog import partitions
 from catalyst.catalog.access import OWN
-from catalyst.catalog.definitions import Name, Table, TableKind, View, quoted
+from catalyst.catalog.definitions import CLUSTERING, Name, Table, TableKind, View, quoted
 from catalyst.catalog.errors import TableAlreadyExists, TableChanged
 from catalyst.catalog.writing import Change
 from catalyst.commands import errors, targets
@@ -15,14 +15,14 @@ from catalyst.commands.cache import claimant
 from catalyst.commands.columns import constant_default, default_for, defaults_of, schema_of
 from catalyst.commands.environment import Environment, handles
 from catalyst.commands.storage import SERDES, serde_options
-from catalyst.commands.tables import with_properties
+from catalyst.commands.tables import check_not_reserved, clustered, with_properties
 from catalyst.commands.views import temporary_last_part
 from catalyst.errors import Unsupported
 from catalyst.expressions.base import Alias
 from catalyst.logical import commands
 from catalyst.logical.operators import Project, Relation
 from catalyst.sources import file_format
-from columnar.types import StructType
+from columnar.types import DataType, StructType
 
 
 def _refused(what: str, table: Table) -> Unsupported:
@@ -52,6 +52,8 @@ def rename(command: commands.RenameTable, environment: Environment) -> None:
     catalog = environment.catalog
     if view := catalog.temporary_view(command.name, environment.settings):
         new_name = command.new_name[-1:] if view.database else command.new_name
+        if len(new_name) > 1:
+            raise errors.RenameIntoDatabase(name=view.full_name)
         moved = replace(view, name=temporary_last_part(new_name, environment))
         catalog.add_view(moved, replace=False)
         catalog.drop_view(view, renamed=True)
@@ -81,7 +83,17 @@ def unset_properties(command: commands.UnsetTableProperties, environment: Enviro
         kept = {key: value for key, value in old.properties.items() if key not in command.keys}
         return replace(old, properties=kept, comment=None if "comment" in command.keys else old.comment)
 
+    check_not_reserved(command.keys)
     targets.alter(_permanent(command.name, command.is_view, environment), environment, unset)
+
+
+@handles(commands.ClusterTable)
+def cluster_table(command: commands.ClusterTable, environment: Environment) -> None:
+    def changed(old: Table) -> Table:
+        others = {key: value for key, value in old.properties.items() if key != CLUSTERING}
+        return clustered(replace(old, properties=others), command.columns, environment)
+
+    targets.alter(targets.table(command.name, environment, "CLUSTER BY", OWN), environment, changed)
 
 
 @handles(commands.CommentOnTable)
@@ -183,7 +195,10 @@ def alter_columns(command: commands.AlterColumns, environment: Environment) -> N
             table = _with_change(table, change, environment)
         return table
 
-    targets.alter(targets.table(command.name, environment, "ALTER COLUMN", OWN), environment, changed)
+    table = targets.table(command.name, environment, "ALTER COLUMN", OWN)
+    targets.alter_between_writes(table, environment, changed)
+    if changed(table).schema != table.schema:
+        environment.catalog.shared.dropped(table)
 
 
 def _with_change(table: Table, change: commands.ColumnChange, environment: Environment) -> Table:
@@ -194,16 +209,21 @@ def _with_change(table: Table, change: commands.ColumnChange, environment: Envir
     column = fields[place]
     if place >= len(table.data_columns):
         raise errors.CannotAlterPartitionColumn(name=quoted(column.name))
-    if change.new_name is not None or change.type not in (None, column.type):
+    if change.new_name is not None or (change.type and _stored(change.type) != _stored(column.type)):
         raise errors.CannotChangeColumn(name=quoted(column.name))
-    if change.comment is not None:
-        fields[place] = replace(column, comment=change.comment)
+    comment = change.comment if change.comment is not None or change.drop_comment else column.comment
+    fields[place] = replace(column, type=change.type or column.type, comment=comment)
     if change.drop_default:
         defaults.pop(column.name, None)
     if change.default is not None:
         constant_default(change.default.text, column, environment)
         defaults[column.name] = change.default.text
     return replace(table, schema=StructType(tuple(fields)), defaults=defaults)
+
+
+def _stored(type: DataType) -> str:
+    """The part of a type that the files depend on, which a collation is not."""
+    return type.sql.replace(" COLLATE UTF8_LCASE", "")
 
 
 @handles(commands.RenameColumn)

@@ -46,5 +46,7 @@ def set_or_show(command: commands.Set, environment: Environment) -> LogicalPlan:
 def reset(command: commands.Reset, environment: Environment) -> None:
     if command.key is None:
         environment.conf.reset()
+    elif command.key in _STATIC:
+        raise errors.StaticSetting(key=command.key)
     else:
         environment.conf.unset(command.key)

@@ -28,11 +28,11 @@ def create_database(command: commands.CreateDatabase, environment: Environment) 
             return
         targets.ordinary_database(DEFAULT, environment, "CREATE")
         if existing is None:
-            properties, location = dict(command.properties), _noted(command.location, environment)
+            properties, location = _checked(command.properties), _noted(command.location, environment)
             transaction.put(
                 Database(
                     name=name,
-                    comment=command.comment,
+                    comment=properties.pop("comment", command.comment),
                     properties=properties,
                     owner=catalog.user,
                     location=location,
@@ -40,6 +40,13 @@ def create_database(command: commands.CreateDatabase, environment: Environment) 
             )
         elif not command.if_not_exists:
             raise SchemaAlreadyExists(name=quoted(name))
+
+
+def _checked(properties: commands.Properties) -> dict[str, str]:
+    for key, _ in properties:
+        if key in ("location", "owner"):
+            raise Unsupported(sub="SET_NAMESPACE_PROPERTY", feature=f"Setting the reserved property `{key}`")
+    return dict(properties)
 
 
 def _noted(location: str | None, environment: Environment) -> str | None:
@@ -55,9 +62,11 @@ def alter_database(command: commands.AlterDatabase, environment: Environment) ->
     with environment.catalog.shared.store.transaction() as transaction:
         old = targets.ordinary_database(environment.catalog.database_name(command.name), environment, OWN)
         properties = {
-            k: v for k, v in {**old.properties, **dict(command.properties)}.items() if k not in command.unset
+            k: v
+            for k, v in {**old.properties, **_checked(command.properties)}.items()
+            if k not in command.unset
         }
-        comment = old.comment if command.comment is None else command.comment
+        comment = properties.pop("comment", old.comment if command.comment is None else command.comment)
         location = _noted(command.location, environment) or old.location
         transaction.put(replace(old, properties=properties, comment=comment, location=location))
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
-from catalyst.catalog.definitions import CATALOG, Name, SchemaMode, Table, View, quoted
+from catalyst.catalog.definitions import CATALOG, CLUSTERING, Name, Table, View, quoted
 from catalyst.commands import details, errors, targets
 from catalyst.commands.columns import declared_schema
 from catalyst.commands.environment import Environment, handles
-from catalyst.commands.results import redacted, result
+from catalyst.commands.results import json_result, redacted, result
 from catalyst.commands.statistics import COLUMN_FIGURES
 from catalyst.errors import Unsupported
 from catalyst.logical import commands
@@ -36,22 +36,16 @@ def describe_table(command: commands.DescribeTable, environment: Environment) ->
     found = environment.catalog.find(command.name, environment.settings)
     if found is None:  # it may be `format`.`path`
         return describe_query(commands.DescribeQuery(TableName(command.name)), environment)
-    if isinstance(found, View):
-        if command.partition:
-            raise errors.Forbidden(problem=f"{found.full_name} is a view, which has no partitions.")
-        if found.schema_mode in (SchemaMode.EVOLUTION, SchemaMode.TYPE_EVOLUTION) and details.may_read(
-            found, environment
-        ):
-            found = replace(found, schema=environment.analyzer.analyze(TableName(command.name)).schema)
+    if isinstance(found, View) and command.partition:
+        raise errors.Forbidden(problem=f"{found.full_name} is a view, which has no partitions.")
+    found = details.evolved(found, environment)
     if command.column:
         return result(
             ("info_name", "info_value"),
             _describe_column(found, command.column, command.extended, environment),
         )
     if command.as_json:
-        return result(
-            ("json_metadata",), [(json.dumps(_as_json(found, environment), separators=(",", ":")),)]
-        )
+        return json_result(_as_json(found, command.partition, environment))
     return result(_COLUMNS, _describe(found, command, environment))
 
 
@@ -70,6 +64,9 @@ def _describe(
     if isinstance(found, Table) and found.partition_count:
         yield from [("# Partition Information", "", ""), ("# col_name", "data_type", "comment")]
         yield from _column_rows(found.partition_columns)
+    if clustering := [".".join(path) for path in json.loads(found.properties.get(CLUSTERING, "[]"))]:
+        yield from [("# Clustering Information", "", ""), ("# col_name", "data_type", "comment")]
+        yield from _column_rows(c for name in clustering for c in found.schema.fields if c.name == name)
     if isinstance(found, Table) and command.partition:
         targets.require("SELECT", found, environment)
         partition = targets.existing_partition(command.partition, found, environment)
@@ -78,7 +75,8 @@ def _describe(
             facts |= details.partition_details(found, partition, environment)
             yield from _section("Detailed Partition Information", facts)
             location = details.location_of(found, environment)
-            yield from _section("Storage Information", details.storage_details(found, location))
+            storage = details.bucket_details(found) | details.storage_details(found, location)
+            yield from _section("Storage Information", storage)
     elif command.extended and not found.temporary:
         yield from _section("Detailed Table Information", details.details_of(found, environment))
     if isinstance(found, Table) and found.defaults:
@@ -110,16 +108,16 @@ def _describe_column(
     return [(label, "NULL" if text is None else text) for label, text in facts.items()]
 
 
-def _as_json(found: Table | View, environment: Environment) -> dict[str, Any]:
+def _as_json(found: Table | View, spec: commands.PartitionSpec, environment: Environment) -> dict[str, Any]:
     table = found if isinstance(found, Table) else None
     facts = details.details_of(found, environment)
     names = {"InputFormat": "input_format", "OutputFormat": "output_format"}
     skipped = ("Catalog", "Database", "Table")
     described: dict[str, Any] = {
         "table_name": found.name,
-        "catalog_name": CATALOG,
-        "namespace": [found.database] if found.database else [],
-        "schema_name": found.database or "",
+        "catalog_name": CATALOG if found.database else "system",
+        "namespace": [found.database or "session"],
+        "schema_name": found.database or "session",
         "columns": [
             _field_json(column, table.defaults.get(column.name) if table else None)
             for column in found.schema.fields
@@ -127,6 +125,11 @@ def _as_json(found: Table | View, environment: Environment) -> dict[str, Any]:
         **{names.get(k, k.lower().replace(" ", "_")): text for k, text in facts.items() if k not in skipped},
         "created_time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(found.created)),
     }
+    if table and spec:
+        targets.require("SELECT", table, environment)
+        partition = targets.existing_partition(spec, table, environment)
+        described["partition_values"] = dict(zip(table.partition_names, partition))
+        described["location"] = details.partition_details(table, partition, environment)["Location"]
     structured = {
         "table_properties": dict(redacted(found.properties)),
         "storage_properties": table and dict(redacted(table.options)),

@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
 
 from catalyst.catalog import partitions
-from catalyst.catalog.definitions import CATALOG, Partition, Table, TableKind, View, quoted
+from catalyst.catalog.definitions import CATALOG, Partition, SchemaMode, Table, TableKind, View, quoted
 from catalyst.commands.environment import Environment
 from catalyst.commands.results import redacted, time_text
 from catalyst.commands.storage import SERDES
+from catalyst.errors import AnalysisError
+from catalyst.expressions.casts.rules import plain
+from catalyst.logical.unresolved import TableName
 from columnar.types import ArrayType, DataType, MapType, StructType
 
 Details = dict[str, str]
@@ -50,21 +55,29 @@ def _of_view(view: View, environment: Environment) -> dict[str, str | None]:
 
 
 def _of_table(table: Table, environment: Environment) -> dict[str, str | None]:
-    buckets, statistics = table.buckets, table.statistics
+    statistics = table.statistics
     rows = f", {statistics['rows']} rows" if "rows" in statistics else ""
     return {
         "Type": "MANAGED" if table.kind is TableKind.MANAGED else "EXTERNAL",
         "Provider": table.provider,
-        "Num Buckets": str(buckets["count"]) if buckets else None,
-        "Bucket Columns": _names(buckets["columns"]) if buckets else None,
-        "Sort Columns": _names(buckets["sorted_by"]) if buckets else None,
+        **bucket_details(table),
         "Comment": table.comment,
         "Table Properties": _pairs(table.properties),
         "Statistics": f"{statistics['bytes']} bytes{rows}"
         if statistics and may_read(table, environment)
         else None,
         **storage_details(table, location_of(table, environment)),
-        "Partition Provider": "Catalog" if table.partition_count else None,
+        "Partition Provider": "Catalog" if table.partition_count or table.provider == "hive" else None,
+    }
+
+
+def bucket_details(table: Table) -> Details:
+    if not (buckets := table.buckets):
+        return {}
+    return {
+        "Num Buckets": str(buckets["count"]),
+        "Bucket Columns": _names(buckets["columns"]),
+        "Sort Columns": _names(buckets["sorted_by"]),
     }
 
 
@@ -92,6 +105,21 @@ def location_of(table: Table, environment: Environment) -> str | None:
     return table.location
 
 
+def evolved(relation: Table | View, environment: Environment) -> Table | View:
+    """A view that follows its query's columns, with those that it has now."""
+    if isinstance(relation, View) and relation.schema_mode in (
+        SchemaMode.EVOLUTION,
+        SchemaMode.TYPE_EVOLUTION,
+    ):
+        with suppress(AnalysisError):  # one that is broken, or not the user's to read, shows what was stored
+            schema = environment.analyzer.analyze(TableName(relation.qualifier)).schema
+            if relation.schema_mode is SchemaMode.EVOLUTION:
+                return replace(relation, schema=schema, query_columns=tuple(schema.names))
+            fields = (replace(old, type=type) for old, type in zip(relation.schema.fields, schema.types))
+            return replace(relation, schema=StructType(tuple(fields)))
+    return relation
+
+
 def may_read(relation: Table | View, environment: Environment) -> bool:
     return environment.catalog.shared.access.allows(environment.catalog.user, "SELECT", relation)
 
@@ -117,7 +145,7 @@ def lines(details: Details) -> str:
 
 def schema_tree(schema: StructType) -> str:
     """As Spark's `printSchema` draws it."""
-    return "root\n" + "".join(_branches(schema, " |"))
+    return "root\n" + "".join(_branches(plain(schema), " |"))
 
 
 def _branches(type: DataType, prefix: str) -> Iterator[str]:

@@ -207,3 +207,33 @@ class RoleNotFound(AnalysisError):
 class RoleAlreadyExists(AnalysisError):
     condition, sqlstate = "ROLE_ALREADY_EXISTS", "42710"
     template = "The role {name} already exists."
+
+
+class ExternalWithoutLocation(AnalysisError):
+    condition, sqlstate = "CREATE_EXTERNAL_TABLE_WITHOUT_LOCATION", "42601"
+    template = "An EXTERNAL table needs a LOCATION."
+
+
+class NothingToLoad(AnalysisError):
+    condition, sqlstate = "LOAD_DATA_PATH_NOT_EXISTS", "42K03"
+    template = "Nothing exists at {path}."
+
+
+class InvalidBuckets(AnalysisError):
+    condition, sqlstate = "INVALID_BUCKET_COLUMN", "42601"
+    template = "{name} is a partition column, so it cannot also make buckets."
+
+
+class RenameIntoDatabase(AnalysisError):
+    condition, sqlstate = "RENAME_TEMP_VIEW_WITH_DATABASE", "42000"
+    template = "{name} is temporary, so a rename cannot put it in a database."
+
+
+class ExpectedPermanentFunction(AnalysisError):
+    condition, sqlstate = "EXPECT_PERSISTENT_FUNCTION_NOT_TEMP", "42809"
+    template = "{name} is temporary: use DROP TEMPORARY FUNCTION."
+
+
+class SizedStringInFunction(AnalysisError):
+    condition, sqlstate = "UNSUPPORTED_CHAR_OR_VARCHAR_AS_STRING", "0A000"
+    template = "A function cannot take or return {type}: use STRING."

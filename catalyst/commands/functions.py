@@ -106,6 +106,9 @@ def _check_parameters(command: commands.CreateFunction, environment: Environment
     )
     if not all(column.nullable for column in (*command.parameters, *command.columns)):
         raise _invalid(command, "NOT_NULL_ON_FUNCTION_PARAMETERS", "NOT NULL does not apply here")
+    for type in filter(None, [command.returns, *(c.type for c in (*command.parameters, *command.columns))]):
+        if plain(type) != type:
+            raise errors.SizedStringInFunction(type=type.sql)
     optional = [parameter.default is not None for parameter in command.parameters]
     if optional != sorted(optional):
         raise _invalid(
@@ -171,6 +174,8 @@ def drop_function(command: commands.DropFunction, environment: Environment) -> N
                 transaction.remove(stored)
     if found is None and len(command.name) == 1 and command.name[0].lower() in BUILTINS:
         raise errors.Forbidden(problem=f"{quoted(*command.name)} is built in, so it cannot be dropped.")
+    if found is None and len(command.name) == 1 and command.name[0].lower() in catalog.temporary_functions:
+        raise errors.ExpectedPermanentFunction(name=quoted(*command.name))
     if found is None and not command.if_exists:
         raise RoutineNotFound(name=quoted(*command.name))
 
@@ -240,8 +245,9 @@ def _facts(function: SqlFunction, extended: bool) -> Iterator[tuple[str, list[st
 
 def _declarations(parameters: Sequence[FunctionParameter], extended: bool) -> list[str]:
     width = max((len(parameter.name) for parameter in parameters), default=0)
+    type_width = max((len(parameter.type.sql) for parameter in parameters), default=0)
     return [
-        f"{p.name:{width}} {p.type.sql}"
+        f"{p.name:{width}} {p.type.sql:{type_width}}"
         + (f" DEFAULT {p.default}" if extended and p.default else "")
         + (f" '{p.comment}'" if extended and p.comment else "")
         for p in parameters

@@ -29,6 +29,7 @@ from catalyst.logical.operators import Project, Relation
 from catalyst.logical.plan import LogicalPlan
 from catalyst.settings import Setting, one_of
 from catalyst.sources import file_format
+from catalyst.sources.errors import PathNotFound
 from columnar.types import STRING, ArrayType, DataType, StructField, StructType
 
 OVERWRITE_MODE = Setting(
@@ -72,7 +73,7 @@ def _stage(
 ) -> None:
     if insert.replace_where is not None:
         stage_delete(write, table, None, insert.replace_where, environment)
-    static = targets.spelled(targets.static_values(insert.partition, table, environment), table)
+    static = targets.selection(insert.partition, table, environment)
     change, options = Change(table), dict(insert.options)
     if static and len(static) == table.partition_count:
         change.partition = tuple(static[place] for place in sorted(static))
@@ -119,7 +120,7 @@ def rows_for(insert: commands.Insert, table: Table, environment: Environment) ->
     places = places or [place for place in range(len(fields)) if place not in values]
 
     query = _analyzed(insert.query, table, [fields[place] for place in places], environment)
-    if insert.by_name:
+    if insert.by_name and len(query.output) <= len(places):
         places = _places_by_name(query.schema.names, places, table, environment)
     elif len(query.output) != len(places):
         sub = "TOO_MANY_DATA_COLUMNS" if len(query.output) > len(places) else "NOT_ENOUGH_DATA_COLUMNS"
@@ -223,9 +224,12 @@ def load_data(command: commands.LoadData, environment: Environment) -> None:
     if table.partition_count:
         targets.whole_partition(command.partition, table, environment)
     schema = StructType(table.plain_schema.fields[: len(table.data_columns)])
-    files = environment.catalog.open_files(
-        table.format, [command.path], table.options, environment.settings, schema
-    )
+    try:
+        files = environment.catalog.open_files(
+            table.format, [command.path], table.options, environment.settings, schema
+        )
+    except PathNotFound:
+        raise errors.NothingToLoad(path=command.path) from None
     insert(
         commands.Insert(command.name, Relation.of(files), command.overwrite, command.partition), environment
     )

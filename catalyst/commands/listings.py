@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from catalyst.catalog.definitions import GLOBAL_TEMP, Name, Table, View, quoted
+from catalyst.catalog.definitions import CATALOG, GLOBAL_TEMP, Name, Table, View, quoted
 from catalyst.commands import details, errors, targets
 from catalyst.commands.environment import Environment, handles
-from catalyst.commands.results import matcher, redacted, result
+from catalyst.commands.results import json_result, matcher, redacted, result
 from catalyst.logical import commands
 from catalyst.logical.plan import LogicalPlan
 
@@ -30,7 +30,21 @@ def _row(relation: Table | View) -> tuple[str, str, bool]:
 
 @handles(commands.ShowTables)
 def show_tables(command: commands.ShowTables, environment: Environment) -> LogicalPlan:
-    return result(_TABLES, map(_row, _listed(command.database, command.pattern, environment)))
+    listed = _listed(command.database, command.pattern, environment)
+    if command.as_json:
+        return json_result({"tables": [_json(relation, environment, extended=False) for relation in listed]})
+    return result(_TABLES, map(_row, listed))
+
+
+def _json(relation: Table | View, environment: Environment, extended: bool) -> dict[str, object]:
+    facts = {
+        "name": relation.name,
+        "catalog": CATALOG if extended else None,
+        "namespace": [relation.database] if relation.database else [],
+        "type": details.details_of(relation, environment)["Type"] if extended else None,
+        "isTemporary": relation.temporary,
+    }
+    return {key: value for key, value in facts.items() if value is not None}
 
 
 @handles(commands.ShowViews)
@@ -51,6 +65,8 @@ def show_table_extended(command: commands.ShowTableExtended, environment: Enviro
         rows = [(*_row(table), details.lines(details.partition_details(table, partition, environment)))]
     else:
         listed = _listed(command.database, command.pattern, environment)
+        if command.as_json:
+            return json_result({"tables": [_json(found, environment, extended=True) for found in listed]})
         rows = [(*_row(relation), details.information(relation, environment)) for relation in listed]
     return result((*_TABLES, "information"), rows)
 
@@ -63,13 +79,15 @@ def show_columns(command: commands.ShowColumns, environment: Environment) -> Log
         if len(name) > 1 and name[-2].lower() != database:
             raise errors.ConflictingDatabases(left=quoted(name[-2]), right=quoted(database))
         name = (database, name[-1])
-    return result(("col_name",), [(column,) for column in targets.relation(name, environment).schema.names])
+    found = details.evolved(targets.relation(name, environment), environment)
+    return result(("col_name",), [(column,) for column in found.schema.names])
 
 
 @handles(commands.ShowTableProperties)
 def show_properties(command: commands.ShowTableProperties, environment: Environment) -> LogicalPlan:
     found = targets.relation(command.name, environment)
-    pairs = redacted(found.properties)
+    options = found.options if isinstance(found, Table) else {}
+    pairs = redacted({**found.properties, **{f"option.{key}": value for key, value in options.items()}})
     if command.key is not None and not found.temporary:
         missing = (
             f"Table {'.'.join(found.qualifier)} does not have property: {command.key}"  # clients match on it

@@ -12,7 +12,7 @@ from catalyst.catalog.definitions import Name, Partition, Table
 from catalyst.catalog.partitions import Selection
 from catalyst.commands import errors, targets
 from catalyst.commands.environment import Environment, handles
-from catalyst.commands.results import result
+from catalyst.commands.results import json_result, result
 from catalyst.logical import commands
 from catalyst.logical.plan import LogicalPlan
 from catalyst.sources import storage
@@ -140,4 +140,9 @@ def show_partitions(command: commands.ShowPartitions, environment: Environment) 
         raise errors.NoPartitionsToShow(sub="PARTITION_SCHEMA_IS_EMPTY", name=table.full_name)
     selection = targets.selection(command.partition, table, environment)
     found = partitions.matching(table, partitions.all_of(table), [selection])
-    return result(("partition",), sorted((partitions.usual_path(table, partition),) for partition in found))
+    by_path = sorted((partitions.usual_path(table, partition), partition) for partition in found)
+    if command.as_json:
+        return json_result(
+            {"partitions": [dict(zip(table.partition_names, values)) for _, values in by_path]}
+        )
+    return result(("partition",), [(path,) for path, _ in by_path])

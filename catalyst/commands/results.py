@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fnmatch
+import json
 import re
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -19,6 +20,10 @@ def result(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> LocalRelation
     """Columns of text, but for `isTemporary`."""
     output = [Attribute.fresh(name, BOOLEAN if name == "isTemporary" else STRING) for name in names]
     return LocalRelation.of_rows(output, list(rows))
+
+
+def json_result(document: Any) -> LocalRelation:
+    return result(("json_metadata",), [(json.dumps(document, separators=(",", ":"), ensure_ascii=False),)])
 
 
 def matcher(pattern: str | None) -> Callable[[str], bool]:

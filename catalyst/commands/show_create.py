@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 
 from catalyst.catalog.definitions import Name, Table, View
-from catalyst.commands import errors, targets
+from catalyst.commands import details, errors, targets
 from catalyst.commands.environment import Environment, handles
 from catalyst.commands.results import redacted, result
 from catalyst.commands.storage import SERDES
@@ -17,7 +17,7 @@ from columnar.types import quote_if_needed
 
 @handles(commands.ShowCreateTable)
 def show_create_table(command: commands.ShowCreateTable, environment: Environment) -> LogicalPlan:
-    found = targets.relation(command.name, environment)
+    found = details.evolved(targets.relation(command.name, environment), environment)
     if found.temporary:
         raise errors.ExpectedPermanentView(operation="SHOW CREATE TABLE", name=found.full_name)
     if isinstance(found, View):
@@ -80,7 +80,9 @@ def _buckets(table: Table) -> Iterator[str]:
 def _ending(table: Table) -> Iterator[str]:
     if table.location:
         yield f"LOCATION {_string(f'file:{table.location}')}"
-    yield from _properties("TBLPROPERTIES", table.properties)
+    yield from _properties(
+        "TBLPROPERTIES", {k: v for k, v in table.properties.items() if k not in table.options}
+    )
 
 
 def _column(column: t.StructField, table: Table, type: str) -> str:

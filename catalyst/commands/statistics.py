@@ -14,15 +14,30 @@ from catalyst.expressions.base import Attribute, Expression, Literal
 from catalyst.logical import commands
 from catalyst.logical import unresolved as u
 from catalyst.logical.operators import Relation
-from columnar.types import BIGINT, INT, STRING, BinaryType, StringType, StructField
+from columnar.types import (
+    BIGINT,
+    INT,
+    STRING,
+    TIMESTAMP,
+    TIMESTAMP_NTZ,
+    BinaryType,
+    DataType,
+    StringType,
+    StructField,
+)
 
 COLUMN_FIGURES = ("min", "max", "num_nulls", "distinct_count", "avg_col_len", "max_col_len")
+_TIME_PATTERNS: dict[DataType, str] = {
+    TIMESTAMP: "yyyy-MM-dd HH:mm:ss.SSSSSS Z",
+    TIMESTAMP_NTZ: "yyyy-MM-dd HH:mm:ss.SSSSSS",
+}
 
 
 @handles(commands.AnalyzeTable)
 def analyze_table(command: commands.AnalyzeTable, environment: Environment) -> None:
-    if isinstance(targets.relation(command.name, environment), View):
-        raise Unsupported(sub="ANALYZE_VIEW", feature="ANALYZE TABLE on a view")
+    if isinstance(view := targets.relation(command.name, environment), View):
+        _analyze_view(view, command, environment)
+        return
     table = targets.table(command.name, environment, "ANALYZE TABLE", OWN)
     if targets.selection(command.partition, table, environment).keys() == set(
         range(table.partition_count or 1)
@@ -39,6 +54,17 @@ def analyze_table(command: commands.AnalyzeTable, environment: Environment) -> N
             )
         columns.append(table.schema.fields[place])
     _analyze(table, columns, command.no_scan, environment)
+
+
+def _analyze_view(view: View, command: commands.AnalyzeTable, environment: Environment) -> None:
+    """Spark allows it for the columns of a cached view. Here the cache has those figures already."""
+    if not (command.columns or command.all_columns):
+        if view.temporary:
+            raise errors.ExpectedPermanentView(operation="ANALYZE TABLE", name=view.full_name)
+    elif environment.cache.lookup(environment.analyzer.analyze(u.TableName(command.name))):
+        return
+    sub = "ANALYZE_UNCACHED_TEMP_VIEW" if view.temporary else "ANALYZE_VIEW"
+    raise Unsupported(sub=sub, feature="ANALYZE TABLE on a view")
 
 
 @handles(commands.AnalyzeTables)
@@ -86,7 +112,14 @@ def _figures(field: StructField, column: Attribute) -> list[Expression]:
     )
     if field.type.dtype is not None:
         width = Literal(field.type.dtype.itemsize, INT)
-        return [u.operator("min", column), u.operator("max", column), nulls, distinct, width, width]
+        bounds = [u.operator("min", column), u.operator("max", column)]
+        if pattern := _TIME_PATTERNS.get(field.type):
+            bounds = [u.operator("date_format", bound, Literal(pattern, STRING)) for bound in bounds]
+        return [*bounds, nulls, distinct, width, width]
     length, unknown = u.operator("length", column), Literal(None, STRING)
     mean = u.UnresolvedCast(u.operator("ceil", u.operator("avg", length)), BIGINT)
-    return [unknown, unknown, nulls, distinct, mean, u.operator("max", length)]
+    assumed = Literal(
+        20 if isinstance(field.type, StringType) else 100, INT
+    )  # Spark's, with no value to measure
+    lengths = [u.operator("coalesce", figure, assumed) for figure in (mean, u.operator("max", length))]
+    return [unknown, unknown, nulls, distinct, *lengths]

@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
+import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from catalyst.catalog.access import OWN
-from catalyst.catalog.definitions import Name, Table, TableKind, View, quoted
+from catalyst.catalog.definitions import CLUSTERING, Name, Table, TableKind, View, quoted
 from catalyst.catalog.errors import TableAlreadyExists
 from catalyst.catalog.store import Transaction
 from catalyst.catalog.writing import Change
 from catalyst.commands import errors, targets
 from catalyst.commands.columns import declared_schema, defaults_of, schema_of
 from catalyst.commands.environment import Environment, handles
-from catalyst.commands.storage import storage_of
+from catalyst.commands.storage import as_open_csv_reads, storage_of
 from catalyst.errors import TableNotFound, Unsupported
 from catalyst.logical import commands
 from catalyst.logical.operators import Project
 from catalyst.logical.plan import LogicalPlan
 from catalyst.settings import Setting, boolean
 from catalyst.sources import storage
-from catalyst.sources.errors import CannotInferSchema, OnlyPartitionColumns
+from catalyst.sources.errors import CannotInferSchema, OnlyPartitionColumns, PathNotFound
 from columnar import types as t
 
 OVERWRITE_LOCATION = Setting(
@@ -41,7 +42,7 @@ def create_table(command: commands.CreateTable, environment: Environment) -> Non
         return
     stored = storage_of(clauses.provider, clauses.hive, clauses.options, environment.settings)
     if command.external and not (clauses.location or stored.path):
-        raise Unsupported(sub="TABLE_OPERATION", feature="An EXTERNAL table without a LOCATION")
+        raise errors.ExternalWithoutLocation
     query = None if command.query is None else environment.analyzer.analyze(command.query)
     table = Table(
         database=database,
@@ -57,12 +58,16 @@ def create_table(command: commands.CreateTable, environment: Environment) -> Non
     )
     if isinstance(old, Table):  # under the old key, queries that have already looked it up go on
         table = replace(table, key=old.key)
-    table = _located(with_properties(table, clauses.properties), clauses.location or stored.path, environment)
+    location = stored.path if clauses.location is None else clauses.location
+    table = _located(with_properties(table, clauses.properties), location, environment)
     if query is None:
         table = _with_inferred_columns(table, clauses, environment)
     names = table.schema.names
     if not table.partition_count:
         table = _partitioned(table, clauses, environment)
+    table = clustered(table, clauses.cluster_by, environment)
+    if query is None and (table.provider, table.format) == ("hive", "csv"):
+        table = replace(table, schema=as_open_csv_reads(table))
     if query is not None:
         query = Project(tuple(query.output[names.index(name)] for name in table.schema.names), query)
     _store(table, query, command, environment)
@@ -87,11 +92,31 @@ def create_table_like(command: commands.CreateTableLike, environment: Environmen
 
 def with_properties(relation: targets.R, properties: commands.Properties) -> targets.R:
     given = dict(properties)
-    for key in ("owner", "provider", "location"):
-        if key in given:
-            raise Unsupported(sub="SET_TABLE_PROPERTY", feature=f"Setting the reserved property `{key}`")
+    check_not_reserved(given)
     comment = given.pop("comment", relation.comment)
     return replace(relation, comment=comment, properties={**relation.properties, **given})
+
+
+def check_not_reserved(keys: Iterable[str]) -> None:
+    for key in keys:
+        if key in ("owner", "provider", "location", "external"):
+            raise Unsupported(sub="SET_TABLE_PROPERTY", feature=f"Changing the reserved property `{key}`")
+
+
+def clustered(table: Table, names: Sequence[str], environment: Environment) -> Table:
+    """As in Spark's own tables, CLUSTER BY is noted and does not change the files."""
+    if not names:
+        return table
+    paths = [[column.name] for column in _columns(table, names, environment)]
+    return with_properties(table, ((CLUSTERING, json.dumps(paths, separators=(",", ":"))),))
+
+
+def _columns(table: Table, names: Sequence[str], environment: Environment) -> list[t.StructField]:
+    targets.check_distinct(names, environment.settings)
+    places = [targets.position(name, table.schema.names, environment.settings) for name in names]
+    if None in places:
+        raise errors.ColumnNotDefined(name=quoted(names[places.index(None)]))
+    return [table.schema.fields[place or 0] for place in places]
 
 
 def _may_create(old: Table | View | None, command: commands.CreateTable, environment: Environment) -> bool:
@@ -126,14 +151,16 @@ def _with_inferred_columns(table: Table, clauses: commands.TableClauses, environ
         return table
     if declared and (clauses.partitioned_by or table.provider == "hive" or not os.path.isdir(table.location)):
         return table
-    files = environment.catalog.shared.paths.open(
-        table.owner,
-        table.format,
-        [table.location],
-        table.options,
-        environment.settings,
-        declared and table.plain_schema,
-    )
+    try:
+        files = environment.catalog.open_files(
+            table.format,
+            [table.location],
+            table.options,
+            environment.settings,
+            declared and table.plain_schema,
+        )
+    except PathNotFound:
+        raise CannotInferSchema(path=table.location, problem="nothing exists there") from None
     as_declared = {column.name: column for column in table.schema.fields}
     schema = t.StructType(tuple(as_declared.get(column.name, column) for column in files.schema.fields))
     count = len(files.partition_columns)
@@ -142,17 +169,10 @@ def _with_inferred_columns(table: Table, clauses: commands.TableClauses, environ
 
 def _partitioned(table: Table, clauses: commands.TableClauses, environment: Environment) -> Table:
     """With the partition columns last, and the bucketing noted."""
-
-    def columns(names: Sequence[str]) -> list[t.StructField]:
-        targets.check_distinct(names, environment.settings)
-        places = [targets.position(name, table.schema.names, environment.settings) for name in names]
-        if None in places:
-            raise errors.ColumnNotDefined(name=quoted(names[places.index(None)]))
-        return [table.schema.fields[place or 0] for place in places]
-
-    targets.check_distinct(table.schema.names, environment.settings)
-    columns(clauses.cluster_by)  # only a hint about layout, but it must name columns
-    last = columns(clauses.partitioned_by)
+    for part in table.schema.walk():
+        if isinstance(part, t.StructType):
+            targets.check_distinct(part.names, environment.settings)
+    last = _columns(table, clauses.partitioned_by, environment)
     for column in last:
         if column.type.dtype is None and not isinstance(column.type, t.StringType | t.BinaryType):
             raise errors.InvalidPartitionType(type=column.type.sql)
@@ -160,7 +180,12 @@ def _partitioned(table: Table, clauses: commands.TableClauses, environment: Envi
     if not first:
         raise OnlyPartitionColumns
     if buckets := clauses.buckets:
-        names = {part: [c.name for c in columns(getattr(buckets, part))] for part in ("columns", "sorted_by")}
+        names = {
+            part: [c.name for c in _columns(table, getattr(buckets, part), environment)]
+            for part in ("columns", "sorted_by")
+        }
+        if both := [column.name for column in last if column.name in names["columns"] + names["sorted_by"]]:
+            raise errors.InvalidBuckets(name=quoted(both[0]))
         table = replace(table, buckets={"count": buckets.count, **names})
     return replace(table, schema=t.StructType((*first, *last)), partition_count=len(last))
 

@@ -10,7 +10,6 @@ from catalyst.analyzer.errors import UnresolvedColumn
 from catalyst.catalog import partitions
 from catalyst.catalog.access import OWN
 from catalyst.catalog.definitions import (
-    GLOBAL_TEMP,
     INFORMATION_SCHEMA,
     Database,
     Name,
@@ -69,7 +68,7 @@ def require(privilege: str, on: Database | Table | View, environment: Environmen
 
 
 def ordinary_database(name: str, environment: Environment, privilege: str) -> Database:
-    if name in (GLOBAL_TEMP, INFORMATION_SCHEMA):
+    if name == INFORMATION_SCHEMA:
         raise errors.ReservedDatabase(name=quoted(name))
     database = environment.catalog.database(name)
     require(privilege, database, environment)
@@ -139,8 +138,9 @@ def column_position(name: str, of: Table, settings: Settings) -> int:
 
 
 def check_storable(found: Table, environment: Environment) -> None:
-    format = format_of(found, environment.settings) if found.location else managed_format()
-    format.check_schema(StructType(found.plain_schema.fields[: len(found.data_columns)]))
+    """A managed table must fit its declared format as well, so that the statement would work in Spark."""
+    for format in (format_of(found, environment.settings), *([] if found.location else [managed_format()])):
+        format.check_schema(StructType(found.plain_schema.fields[: len(found.data_columns)]))
 
 
 def check_distinct(
@@ -177,17 +177,13 @@ def _partition_value(written: Expression, column: StructField, environment: Envi
     return Literal(store_cast(value, column.type, strict, column.name).constant_value(), value.type)
 
 
-def spelled(values: dict[int, Literal], of: Table) -> Selection:
-    return {
-        place: spell_values(value.evaluate(ONE_ROW), of.zone)[0] or None for place, value in values.items()
-    }
-
-
 def selection(spec: PartitionSpec, of: Table, environment: Environment) -> Selection:
     values = static_values(spec, of, environment)
     if any(value.value == "" for value in values.values()):
         raise errors.InvalidPartitionSpec(problem="A partition's value cannot be empty.")
-    return spelled(values, of)
+    return {
+        place: spell_values(value.evaluate(ONE_ROW), of.zone)[0] or None for place, value in values.items()
+    }
 
 
 def whole_partition(spec: PartitionSpec, of: Table, environment: Environment) -> Partition:

@@ -51,6 +51,8 @@ def create_view(command: commands.CreateView, environment: Environment) -> None:
     else:
         database, name = targets.place_for(command.name, environment)
     mode = SchemaMode.BINDING if command.temporary else SchemaMode(command.schema_mode or "COMPENSATION")
+    if mode is SchemaMode.EVOLUTION and command.columns:  # the listed names stay
+        mode = SchemaMode.TYPE_EVOLUTION
     properties = dict(command.properties)
     view = View(
         database=database,
@@ -117,7 +119,9 @@ def alter_view(command: commands.AlterView, environment: Environment) -> None:
 def alter_schema_mode(command: commands.AlterViewSchemaMode, environment: Environment) -> None:
     old = _view(command.name, environment)
     if old.temporary:
-        raise errors.ExpectedPermanentView(operation="ALTER VIEW WITH SCHEMA", name=old.full_name)
+        raise Unsupported(
+            sub="TEMPORARY_VIEW_WITH_SCHEMA_BINDING_MODE", feature="WITH SCHEMA on a temporary view"
+        )
     mode = SchemaMode(command.schema_mode)
     targets.alter(old, environment, lambda view: replace(view, schema_mode=mode, key=new_key()))
     environment.catalog.shared.dropped(old)

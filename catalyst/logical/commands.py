@@ -240,6 +240,11 @@ class CommentOnTable(Command):
     comment: str | None
 
 
+class ClusterTable(Command):
+    name: Name
+    columns: tuple[str, ...] = ()
+
+
 class SetTableLocation(Command):
     name: Name
     location: str
@@ -301,6 +306,7 @@ class ColumnChange:
     position: Position | None = None
     default: SqlText | None = None
     drop_default: bool = False
+    drop_comment: bool = False
     new_name: str | None = None
     """From Hive's `CHANGE old new type`, when the two differ."""
 
@@ -480,12 +486,14 @@ class Merge(Command):
 class ShowTables(Command):
     database: Name | None = None
     pattern: str | None = None
+    as_json: bool = False
 
 
 class ShowTableExtended(Command):
     database: Name | None
     pattern: str
     partition: PartitionSpec = ()
+    as_json: bool = False
 
 
 class ShowViews(Command):
@@ -501,6 +509,7 @@ class ShowColumns(Command):
 class ShowPartitions(Command):
     name: Name
     partition: PartitionSpec = ()
+    as_json: bool = False
 
 
 class ShowTableProperties(Command):

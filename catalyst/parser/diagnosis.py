@@ -5,7 +5,13 @@ from __future__ import annotations
 import re
 
 from catalyst.errors import SqlError, Unsupported
-from catalyst.parser.errors import BangForNot, EmptyStatement, InvalidIdentifier, SqlSyntaxError
+from catalyst.parser.errors import (
+    BangForNot,
+    EmptyStatement,
+    InvalidClause,
+    InvalidIdentifier,
+    SqlSyntaxError,
+)
 from catalyst.parser.tokens import Tokens
 
 _USE_FUNCTIONS = "use CREATE FUNCTION ... RETURN, or register a Python function with `serve --init`"
@@ -18,18 +24,28 @@ _REFUSED = (
     (r"^(DECLARE|SET VAR|DROP TEMPORARY VAR)", "A SQL variable (use SET and ${name})"),
     (r"^(\w+ : )?BEGIN\b", "SQL scripting"),
     (r"^EXECUTE IMMEDIATE", "EXECUTE IMMEDIATE"),
-    (r"^(START TRANSACTION|COMMIT|ROLLBACK|LOCK|UNLOCK)\b", "A transaction or lock that spans statements"),
     (r"^(CALL|SHOW PROCEDURES|DESC(RIBE)? PROCEDURE)\b", "A stored procedure"),
-    (r"^(CREATE|DROP|ALTER|SHOW) INDEX", "An index"),
-    (r"^(CREATE|DROP) (TEMPORARY )?MACRO", f"A macro ({_USE_FUNCTIONS})"),
+    (r"^SHOW COLLATIONS", "SHOW COLLATIONS (there are UTF8_BINARY and UTF8_LCASE)"),
     (r"^CREATE (OR REPLACE )?(MATERIALIZED|STREAMING|FLOW)", "A pipeline's dataset (use CACHE TABLE)"),
-    (r"^(DFS|EXPORT|IMPORT)\b", "This Hive command"),
     (r"^(CREATE|REPLACE|ALTER) .* GENERATED (ALWAYS|BY)", "A generated column"),
     (r"^(CREATE|REPLACE|ALTER) .* (CONSTRAINT|(PRIMARY|FOREIGN) KEY|CHECK \(|UNIQUE)", "A table constraint"),
-    (r"^(CREATE|REPLACE|ALTER) .* (SKEWED BY|STORED BY)", "SKEWED BY or STORED BY"),
     (r"^(CREATE|REPLACE|ALTER) .* DEFAULT COLLATION", "A default collation"),
     (r" (ASOF JOIN|MATCH_CONDITION) ", "ASOF JOIN"),
     (r" JSON_TABLE \(", "JSON_TABLE (use from_json and inline)"),
+)
+
+_HIVE_ONLY = (
+    # What Spark refuses too.
+    (r"^(START TRANSACTION|COMMIT|ROLLBACK|LOCK|UNLOCK)\b", "A transaction or lock that spans statements"),
+    (r"^(CREATE|DROP|ALTER|SHOW) INDEX", "An index"),
+    (r"^(CREATE|DROP) (TEMPORARY )?MACRO", f"A macro ({_USE_FUNCTIONS})"),
+    (r"^(DFS|EXPORT|IMPORT|SHOW (LOCKS|COMPACTIONS|TRANSACTIONS|PRINCIPALS))\b", "This Hive command"),
+    (
+        r"^ALTER TABLE .* (TOUCH|COMPACT|CONCATENATE|SET FILEFORMAT|(UN)?ARCHIVE|EXCHANGE)\b",
+        "This Hive command",
+    ),
+    (r"^(CREATE|REPLACE|ALTER) .* (SKEWED BY|STORED BY)", "SKEWED BY or STORED BY"),
+    (r"^CREATE .* PARTITIONED ON ", "A partitioned view"),
 )
 
 
@@ -42,6 +58,9 @@ def syntax_error(tokens: Tokens, index: int) -> SqlError:
     for pattern, feature in _REFUSED:
         if re.search(pattern, words):
             return Unsupported(feature=feature, at=at)
+    for pattern, feature in _HIVE_ONLY:
+        if re.search(pattern, words):
+            return InvalidClause(problem=f"{feature} is not supported, here or in Spark.", at=at)
     if index == len(tokens.kinds):
         return SqlSyntaxError(problem="the statement ends too early", at=at)
     kind = tokens.kinds[index]

@@ -44,6 +44,24 @@ def comment_on_table(name: Name, comment: str | None = None) -> Command:
     return commands.CommentOnTable(name, comment)
 
 
+@rule("column_comment : dotted IS string | dotted IS NULL")
+def column_comment(name: Name, comment: str | None = None) -> ColumnChange:
+    return ColumnChange(name, comment=comment, drop_comment=comment is None)
+
+
+rule("statement : COMMENT ON TABLE object_name COLUMN '(' column_comment,+ ')'")(commands.AlterColumns)
+
+
+@rule("statement : COMMENT ON COLUMN column_comment")
+def comment_on_column(change: ColumnChange) -> Command:
+    if len(change.column) < 2:
+        raise InvalidClause(problem="Name the column with its table, as in orders.total.")
+    return commands.AlterColumns(change.column[:-1], (replace(change, column=change.column[-1:]),))
+
+
+rule("statement : alter_table CLUSTER BY name_list | alter_table CLUSTER BY NONE")(commands.ClusterTable)
+
+
 @rule("statement : alter_table [static_partition] SET location")
 def set_location(name: Name, partition: PartitionSpec | None, location: str) -> Command:
     return commands.SetTableLocation(name, location, partition or ())

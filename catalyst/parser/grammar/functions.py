@@ -29,10 +29,6 @@ def header(or_replace: str | None, temporary: str | None, if_not_exists: str | N
     if temporary and if_not_exists:
         sub = "CREATE_TEMP_FUNC_WITH_IF_NOT_EXISTS"
         raise InvalidSyntax(sub=sub, problem="A temporary function cannot be created with IF NOT EXISTS.")
-    if temporary and len(name) > 1:
-        raise InvalidSyntax(
-            sub="CREATE_TEMP_FUNC_WITH_DATABASE", problem="A temporary function has no database."
-        )
     flags = {"or_replace": or_replace, "temporary": temporary, "if_not_exists": if_not_exists}
     return {"name": name} | {flag: bool(words) for flag, words in flags.items()}
 
@@ -50,6 +46,11 @@ def returns_table(columns: Columns | None) -> Fields:
 @rule("characteristic : [NOT] DETERMINISTIC")
 def determinism(negated: str | None) -> Clause:
     return "DETERMINISTIC", not negated
+
+
+@rule("characteristic : CALLED ON NULL INPUT")
+def null_call() -> Clause:
+    return "NULL CALL", True
 
 
 @rule("characteristic : (CONTAINS SQL|READS SQL DATA)")

@@ -23,21 +23,29 @@ plain_rule("describe : (DESCRIBE|DESC)")
 rule("statement : SHOW {DATABASES|SCHEMAS|NAMESPACES} [in_database] [pattern]")(commands.ShowDatabases)
 rule("statement : SHOW CURRENT {DATABASE|SCHEMA|NAMESPACE}")(commands.ShowCurrentDatabase)
 rule("statement : SHOW CATALOGS [pattern]")(commands.ShowCatalogs)
-rule("statement : SHOW TABLES [in_database] [pattern]")(commands.ShowTables)
 rule("statement : SHOW VIEWS [in_database] [pattern]")(commands.ShowViews)
 rule("statement : SHOW COLUMNS {IN|FROM} object_name [in_database]")(commands.ShowColumns)
 rule("statement : SHOW TBLPROPERTIES object_name ['(' property_key ')']")(commands.ShowTableProperties)
 rule("statement : {describe} {QUERY|} query")(commands.DescribeQuery)
 
 
-@rule("statement : SHOW TABLE EXTENDED [in_database] LIKE string [static_partition]")
-def show_table_extended(database: Name | None, pattern: str, partition: PartitionSpec | None) -> Command:
-    return commands.ShowTableExtended(database, pattern, partition or ())
+@rule("statement : SHOW TABLES [in_database] [pattern] [AS JSON]")
+def show_tables(database: Name | None, pattern: str | None, as_json: str | None) -> Command:
+    return commands.ShowTables(database, pattern, bool(as_json))
 
 
-@rule("statement : SHOW PARTITIONS object_name [static_partition]")
-def show_partitions(name: Name, partition: PartitionSpec | None) -> Command:
-    return commands.ShowPartitions(name, partition or ())
+@rule("statement : SHOW TABLE EXTENDED [in_database] LIKE string [static_partition] [AS JSON]")
+def show_table_extended(
+    database: Name | None, pattern: str, partition: PartitionSpec | None, as_json: str | None
+) -> Command:
+    if partition and as_json:
+        raise Unsupported(feature="SHOW TABLE EXTENDED with both PARTITION and AS JSON")
+    return commands.ShowTableExtended(database, pattern, partition or (), bool(as_json))
+
+
+@rule("statement : SHOW PARTITIONS object_name [static_partition] [AS JSON]")
+def show_partitions(name: Name, partition: PartitionSpec | None, as_json: str | None) -> Command:
+    return commands.ShowPartitions(name, partition or (), bool(as_json))
 
 
 @rule("statement : SHOW CREATE TABLE object_name [AS SERDE]")

@@ -32,6 +32,20 @@ class DuplicateColumnOption(ParseError):
     template = "The column {name} has {option} more than once."
 
 
+class InvalidBucketCount(ParseError):
+    condition, sqlstate = "INVALID_BUCKET_COUNT", "22003"
+    template = "A table has from 1 to 100000 buckets, not {count}."
+
+
+class ClusteredAndPartitioned(ParseError):
+    condition, sqlstate = "SPECIFY_CLUSTER_BY_WITH_PARTITIONED_BY_IS_NOT_ALLOWED", "42908"
+    template = "CLUSTER BY cannot go with {clause}."
+
+
+class ClusteredAndBucketed(ClusteredAndPartitioned):
+    condition = "SPECIFY_CLUSTER_BY_WITH_BUCKETING_IS_NOT_ALLOWED"
+
+
 class Header(NamedTuple):
     name: Name
     modifiers: dict[str, bool]
@@ -77,6 +91,8 @@ def buckets(
 ) -> Buckets:
     if any(direction == "DESC" for _, direction in order or ()):
         raise InvalidClause(problem="Buckets can only be sorted in ascending order.")
+    if not 0 < count <= 100_000:
+        raise InvalidBucketCount(count=count)
     return Buckets(count, columns, tuple(name for name, _ in order or ()))
 
 
@@ -111,6 +127,9 @@ def class_format(reader: str, writer: str) -> dict[str, Any]:
 
 
 def hive_format(rows: dict[str, Any] | None, files: dict[str, Any] | None) -> HiveFormat | None:
+    stored_as = (files or {}).get("stored_as", "textfile").upper()
+    if rows is not None and "serde" not in rows and stored_as != "TEXTFILE":
+        raise InvalidClause(problem=f"ROW FORMAT DELIMITED goes with TEXTFILE, not with {stored_as}.")
     return None if rows is None and files is None else HiveFormat(**(rows or {}), **(files or {}))
 
 
@@ -124,6 +143,15 @@ def _table_clauses(clauses: Clauses) -> tuple[TableClauses, Columns]:
     hive = hive_format(given.get("ROW FORMAT"), given.get("STORED AS"))
     if hive and "USING" in given:
         raise InvalidClause(problem="USING cannot go with STORED AS or ROW FORMAT.")
+    for clause, error in (
+        ("PARTITIONED BY", ClusteredAndPartitioned),
+        ("CLUSTERED BY", ClusteredAndBucketed),
+    ):
+        if "CLUSTER BY" in given and clause in given:
+            raise error(clause=clause)
+    paths = [value for key, value in given.get("OPTIONS", ()) if key.lower() == "path"]
+    if paths and given.get("LOCATION", paths[0]) != paths[0]:
+        raise InvalidClause(problem="LOCATION and the option path name different folders.")
     found = TableClauses(
         provider=given.get("USING"),
         options=given.get("OPTIONS", ()),

@@ -42,7 +42,7 @@ def header(
         raise ReplaceIfNotExists()
     if temporary and if_not_exists:
         raise InvalidClause(problem="A temporary view cannot be created with IF NOT EXISTS.")
-    if temporary and len(name) > 1:
+    if is_global and len(name) > 1:
         raise QualifiedTemporaryName(name=".".join(name))
     return Header(name, bool(or_replace), bool(temporary), bool(is_global), bool(if_not_exists))
 

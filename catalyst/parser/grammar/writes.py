@@ -69,8 +69,10 @@ def into_table(
     replace_where: Expression | None,
 ) -> Destination:
     word, name, options = target
-    if if_not_exists and (word == "INTO" or any(value is None for _, value in partition or ())):
-        feature = "IF NOT EXISTS, other than when overwriting a static partition,"
+    if if_not_exists and word == "INTO":
+        raise InvalidClause(problem="IF NOT EXISTS goes with INSERT OVERWRITE, not with INSERT INTO.")
+    if if_not_exists and any(value is None for _, value in partition or ()):
+        feature = "IF NOT EXISTS with a dynamic partition"
         raise Unsupported(sub="INSERT_PARTITION_SPEC_IF_NOT_EXISTS", feature=feature)
     return lambda query: Insert(
         name,
