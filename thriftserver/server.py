@@ -34,7 +34,6 @@ log = logging.getLogger(__name__)
 
 _PATROL_SECONDS = 0.2
 _PATROLS_PER_EXPIRY = 5
-_STOP_SECONDS = 5
 
 
 class Server:
@@ -45,7 +44,7 @@ class Server:
         self.ports = ports or Ports(options)
         try:
             self.auth = Authenticator(options)
-            self.root, self.tables = _open_engine(options)
+            self.root, self.tables = open_engine(options)
         except BaseException:
             self.ports.close()
             raise
@@ -94,11 +93,7 @@ class Server:
         self.keeper.stop()
         while time.monotonic() < self._drain_until and self.sessions.in_use():
             time.sleep(0.02)
-        for operation in self.sessions.unfinished():
-            operation.cancel()
-        self._wait_for_operations(_STOP_SECONDS)
-        for session in self.sessions.sessions():
-            self.sessions.close(session)
+        self.sessions.close_all()
         self._stopped.set()
         self.root.stop()
         self.owner.withdraw()
@@ -110,11 +105,6 @@ class Server:
 
     def __exit__(self, *exception: object) -> None:
         self.stop()
-
-    def _wait_for_operations(self, seconds: float) -> None:
-        deadline = time.monotonic() + seconds
-        while self.sessions.unfinished() and time.monotonic() < deadline:
-            time.sleep(0.02)
 
     def _serve_http(self, connection: Connection) -> None:
         self._http.serve(connection)
@@ -149,7 +139,7 @@ class Server:
                 log.exception("Failed to enforce deadlines")
 
 
-def _open_engine(options: ServerOptions) -> tuple[SQLContext, list[str]]:
+def open_engine(options: ServerOptions) -> tuple[SQLContext, list[str]]:
     """The first session, and the names of the tables that the served paths became."""
     try:
         root = SQLContext(warehouse=options.warehouse, memory_limit=options.memory_limit, conf=options.conf)

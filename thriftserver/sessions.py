@@ -18,6 +18,7 @@ from thriftserver.progress import OperationLog
 from thriftserver.wire.connection import Connection
 
 _FOLLOW_UP_SECONDS = 1
+_STOP_SECONDS = 5
 
 
 @dataclass(eq=False)
@@ -131,6 +132,16 @@ class SessionRegistry:
         for operation in operations:
             self.close_operation(operation)
         session.context.close()
+
+    def close_all(self) -> None:
+        """Cancel first, and give the work a moment to stop, so that its clients are told."""
+        for operation in self.unfinished():
+            operation.cancel()
+        deadline = time.monotonic() + _STOP_SECONDS
+        while self._unfinished and time.monotonic() < deadline:
+            time.sleep(0.02)
+        for session in self.sessions():
+            self.close(session)
 
     def close_sessions_of(self, connection: Connection) -> None:
         for session in self.sessions():

@@ -16,11 +16,14 @@ log = logging.getLogger(__name__)
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1", "0.0.0.0", "::", "")
 
 
+def state_folder() -> Path:
+    return Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "firesteel")
+
+
 def token_file(host: str, http_port: int) -> Path:
     """Named by the address, so that `firesteel admin` never sends one server's token to another."""
-    state = Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"))
     place = "localhost" if host in _THIS_MACHINE else quote(host, safe="")
-    return state / "firesteel" / f"admin-{place}-{http_port}.token"
+    return state_folder() / f"admin-{place}-{http_port}.token"
 
 
 class OwnerToken:

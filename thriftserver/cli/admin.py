@@ -14,8 +14,8 @@ from urllib.parse import quote
 import click
 
 from thriftserver.cli.remote import Remote, remote_options
-from thriftserver.cli.terminal import print_table, printable, size_text
 from thriftserver.cli.users import users
+from thriftserver.terminal import print_table, printable, size_text
 
 if TYPE_CHECKING:
     from thriftserver.cli.admin_api import AdminApi

@@ -13,7 +13,7 @@ import click
 
 from thriftserver.auth.owner import token_file
 from thriftserver.cli.remote import Remote
-from thriftserver.cli.terminal import printable
+from thriftserver.terminal import printable
 
 _LOOK_SECONDS = 30
 

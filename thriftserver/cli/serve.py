@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import dataclasses
 import gc
-import math
 import signal
 import tempfile
 import threading
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +17,8 @@ from thriftserver.cli import config_file
 from thriftserver.cli.logs import start_logging
 from thriftserver.cli.remote import environment_name
 from thriftserver.cli.spark_config import SparkConfig
-from thriftserver.options import LdapOptions, Limits, ServerOptions, StartupError
+from thriftserver.cli.values import limits_of, memory_limit_of, pairs_of
+from thriftserver.options import LdapOptions, ServerOptions, StartupError
 from thriftserver.wire.ports import Ports
 
 if TYPE_CHECKING:
@@ -28,7 +27,6 @@ if TYPE_CHECKING:
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _LOG_LEVELS = click.Choice(["debug", "info", "warning", "error"], case_sensitive=False)
 _PORT = click.IntRange(0, 65535)
-_SMALLEST_MEMORY_LIMIT = 16 << 20
 
 
 @click.command(context_settings={"show_default": True})
@@ -185,43 +183,12 @@ def _options(given: dict[str, Any]) -> ServerOptions:
         raise StartupError("LDAP needs both --ldap-url and --ldap-user-dn.")
     converted: dict[str, Any] = {
         "ldap": LdapOptions(url, user_dn, ca_file) if url else None,
-        "limits": _limits(_pairs("limit", given.pop("limit"))),
+        "limits": limits_of(_pairs("limit", given.pop("limit"))),
         "proxy_users": frozenset(name.lower() for name in given.pop("proxy_user")),
+        "memory_limit": memory_limit_of(given["memory_limit"]),
     }
-    if given["memory_limit"] is not None:
-        converted["memory_limit"] = size = _size("--memory-limit", given["memory_limit"])
-        if size < _SMALLEST_MEMORY_LIMIT:
-            raise StartupError("--memory-limit must be at least 16MB; write it with a unit, as in 1GB.")
     return ServerOptions(**{**given, **converted})
 
 
 def _pairs(option: str, texts: tuple[str, ...]) -> dict[str, str]:
-    pairs = [text.partition("=") for text in config_file.assignments(option, texts)]
-    if not all(key.strip() and equals for key, equals, _ in pairs):
-        raise StartupError(f"--{option} takes KEY=VALUE.")
-    return {key.strip(): value for key, _, value in pairs}
-
-
-def _limits(texts: Mapping[str, str]) -> Limits:
-    names = [field.name for field in dataclasses.fields(Limits)]
-    values: dict[str, Any] = {}
-    for name, text in texts.items():
-        if name not in names:
-            raise StartupError(f"There is no limit named {name}. The limits are {', '.join(names)}.")
-        try:
-            convert = float if name.endswith("_seconds") else int
-            values[name] = _size(name, text) if name.endswith("_bytes") else convert(text)
-        except ValueError:
-            values[name] = math.nan
-        if not values[name] > 0:
-            raise StartupError(f"The limit {name} must be a number above zero, not {text!r}.")
-    return Limits(**values)
-
-
-def _size(name: str, text: str) -> int:
-    from catalyst.settings import byte_size
-
-    try:
-        return byte_size(text)
-    except ValueError as problem:
-        raise StartupError(f"{name} is {text!r}: {problem}.") from None
+    return pairs_of(f"--{option}", config_file.assignments(option, texts))

@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 
 from thriftserver.auth.users import Account, UsersFile, UsersFileError, hash_password
-from thriftserver.cli.terminal import print_table
+from thriftserver.terminal import print_table
 
 _USER_NAME = re.compile(r"\w[\w.@-]{0,127}")
 

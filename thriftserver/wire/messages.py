@@ -191,6 +191,11 @@ def splice(outer: bytes, number: int, inner: bytes) -> bytes:
     return b"".join((outer[:-1], field_header(TType.STRUCT, number), inner, STOP))
 
 
+def call(method: str, request: Struct) -> bytes:
+    header = _header(Message(method, bytes(4)), TMessageType.CALL)
+    return b"".join((header, field_header(TType.STRUCT, 1), encode(request), STOP))
+
+
 def reply(call: Message, response: bytes) -> bytes:
     return b"".join((_header(call, TMessageType.REPLY), field_header(TType.STRUCT, 0), response, STOP))
 

@@ -71,8 +71,8 @@ def judge(key: str, value: str, options: ServerOptions) -> tuple[Verdict, str]:
     if _READ_BY_SOURCES.match(key):
         return Verdict.HONOURED, "passed on to the object store's client"
     if key == "hive.server2.authentication" and plain not in ("", "none", "nosasl"):
-        problem = "Kerberos is not supported" if plain == "kerberos" else "it asks for logins"
-        return _needs(options.authenticates, f"{problem}: give --users or --ldap-url")
+        reason = "Kerberos is not supported" if plain == "kerberos" else "it asks for logins"
+        return _needs(options.authenticates, f"{reason}: give --users or --ldap-url")
     if key == "hive.server2.use.SSL" and plain == "true":
         return _needs(
             options.tls_cert is not None, "Java key stores are not read: give --tls-cert and --tls-key"

@@ -22,9 +22,9 @@ def printable_lines(text: str) -> str:
 def width(text: str) -> int:
     if text.isascii():
         return len(text)
-    from rich.cells import cell_len
+    from prompt_toolkit.utils import get_cwidth
 
-    return cell_len(text)
+    return get_cwidth(text)
 
 
 def padded(text: str, size: int, to_right: bool = False) -> str:

@@ -1,0 +1,168 @@
+"""`firesteel sql`."""
+
+from __future__ import annotations
+
+import getpass
+import logging
+import socket
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import click
+from click.core import ParameterSource
+
+from thriftserver.cli.remote import Remote, remote_options
+from thriftserver.cli.values import memory_limit_of, pairs_of
+from thriftserver.options import ServerOptions, StartupError
+from thriftserver.terminal import printable
+
+if TYPE_CHECKING:
+    from thriftserver.shell.runner import Runner
+
+_CONNECT_SECONDS = 60
+_INTERRUPTED = 130
+
+
+@click.command(context_settings={"show_default": True})
+@click.argument("paths", nargs=-1, type=click.Path(readable=False, path_type=Path), metavar="[PATH]...")
+@click.option("-e", "--execute", multiple=True, metavar="SQL", help="Run these statements, and leave.")
+@click.option(
+    "-f", "--file", "files", multiple=True, type=click.File("rb"), help="Run this file, before any -e."
+)
+@click.option("--format", default="table", type=click.Choice(["table", "csv", "tsv", "json"]))
+@click.option(
+    "--timing/--no-timing", default=None, help="Say how long each statement took.  [default: at a terminal]"
+)
+@click.option("-d", "--database", help="The database to start in.")
+@click.option(
+    "--conf", "--hivevar", multiple=True, metavar="KEY=VALUE", help="A setting, or a variable for ${KEY}."
+)
+@remote_options("--port", 10000)
+@click.option("--embedded", is_flag=True, help="Use no server, even with no PATH.")
+@click.option(
+    "--warehouse", type=click.Path(path_type=Path), metavar="DIR", help="Run embedded on these tables."
+)
+@click.option("--memory-limit", metavar="SIZE", help="When embedded. Such as 1GB.")
+def sql(
+    execute: tuple[str, ...],
+    files: tuple[BinaryIO, ...],
+    format: str,
+    timing: bool | None,
+    database: str | None,
+    conf: tuple[str, ...],
+    **target: Any,
+) -> None:
+    """Run SQL on a server or, given a PATH, in this process with each PATH as a table.
+
+    With neither -e nor -f it reads standard input, or prompts at a terminal.
+    """
+    from thriftserver.shell.channel import Channel, StatementFailed
+    from thriftserver.shell.client import Client
+    from thriftserver.shell.output import FORMATS
+    from thriftserver.shell.runner import Runner
+
+    scripts = [*((_read(file), file.name) for file in files), *((_checked(text), "") for text in execute)]
+    if not scripts and not sys.stdin.isatty():
+        scripts = [(_read(sys.stdin.buffer), "standard input")]
+    with ExitStack() as held:
+        try:
+            settings = pairs_of("--conf", conf)
+            connect, user, password, where = _destination(held, settings, **target)
+            client = held.enter_context(
+                closing(Client(lambda: Channel(connect(), user, password), database, settings))
+            )
+        except (StartupError, StatementFailed) as error:
+            raise click.ClickException(printable(str(error))) from None
+        except (OSError, UnicodeError) as error:
+            raise click.ClickException(_cannot_connect(where, error)) from None
+        runner = Runner(client, FORMATS[format], sys.stdout.isatty() if timing is None else timing)
+        try:
+            _run(runner, scripts)
+        except OSError as error:
+            if isinstance(error, BrokenPipeError) and scripts:
+                raise  # the reader of our output has left, which click ends quietly
+            raise click.ClickException(printable(f"{error.strerror or error}.")) from None
+
+
+def _run(runner: Runner, scripts: list[tuple[str, str]]) -> None:
+    if not scripts:
+        from thriftserver.shell.prompt import interact
+
+        interact(runner)
+    for text, place in _statements(scripts):
+        if not runner.run(text, place):
+            sys.exit(_INTERRUPTED if runner.was_interrupted else 1)
+
+
+def _statements(scripts: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+    from thriftserver.shell.script import split
+
+    for script, name in scripts:
+        for found in split(script):
+            yield found.text, f" in the statement at line {found.line} of {name}" if name else ""
+
+
+def _destination(
+    held: ExitStack,
+    settings: dict[str, str],
+    paths: tuple[Path, ...],
+    embedded: bool,
+    warehouse: Path | None,
+    memory_limit: str | None,
+    **login: Any,
+) -> tuple[Callable[[], socket.socket], str, str, str]:
+    """What makes a socket, the user, the password, and the address for messages."""
+    user = login["user"] or getpass.getuser()
+    if not (paths or embedded or warehouse):
+        if memory_limit:
+            raise click.UsageError("--memory-limit needs a PATH or --embedded: a server has its own.")
+        remote = Remote.of(**login)
+        return partial(_connect, remote), user, remote.password or remote.token or "x", remote.address
+    source = click.get_current_context().get_parameter_source
+    if ParameterSource.COMMANDLINE in (source("host"), source("port")):
+        raise click.UsageError("Give either a server (--host, --port) or files to run embedded on, not both.")
+    from thriftserver.shell.embedded import Embedded
+
+    logging.getLogger("catalyst").setLevel(logging.ERROR)  # warnings reach the shell with their statement
+    options = ServerOptions(
+        paths, warehouse=warehouse, memory_limit=memory_limit_of(memory_limit), conf=settings
+    )
+    return held.enter_context(closing(Embedded(options))).connect, user, "x", "the embedded engine"
+
+
+def _connect(remote: Remote) -> socket.socket:
+    connected = socket.create_connection((remote.host, remote.port), _CONNECT_SECONDS)
+    connected.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return remote.tls.wrap_socket(connected, server_hostname=remote.host) if remote.tls else connected
+
+
+def _cannot_connect(where: str, error: Exception) -> str:
+    if isinstance(error, ConnectionRefusedError):
+        hint = "Start a server with `firesteel serve`, or give files or --embedded to run without one."
+    elif isinstance(error, PermissionError):
+        hint = "Check --user and --password."
+    else:
+        hint = "Check --host, --port and --tls."
+    problem = str(getattr(error, "strerror", None) or error).rstrip(".")
+    return printable(f"Cannot connect to {where}: {problem}. {hint}")
+
+
+def _read(file: BinaryIO) -> str:
+    try:
+        return file.read().decode("utf-8-sig").replace("\r\n", "\n")
+    except UnicodeDecodeError:
+        raise click.ClickException(
+            f"Cannot read {getattr(file, 'name', 'the input')}: save it as UTF-8."
+        ) from None
+
+
+def _checked(text: str) -> str:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise click.ClickException("The text of -e is not valid UTF-8.") from None
+    return text
