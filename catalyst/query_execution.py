@@ -14,6 +14,7 @@ from catalyst.commands import run_command
 from catalyst.commands.environment import Environment
 from catalyst.control import QueryControl
 from catalyst.errors import InternalError, LimitExceeded, OutOfMemory, SqlError
+from catalyst.execution.codegen.explain import Stages
 from catalyst.execution.metrics import Metrics
 from catalyst.execution.plan import PhysicalPlan, Run
 from catalyst.expressions.base import Expression
@@ -25,7 +26,7 @@ from catalyst.parser import parse_statement, substitute_variables
 from catalyst.plan_cache import KeptPlan, PlanCache, RecordingCatalog
 from catalyst.planner import STRATEGIES, Planner, prepare
 from catalyst.session import SessionState
-from catalyst.settings import Settings
+from catalyst.settings import WHOLE_STAGE, Settings
 from catalyst.sources.base import Snapshots
 from columnar import Batch
 from columnar.lazy import lazy
@@ -205,7 +206,7 @@ class QueryExecution:
             "Optimized Logical Plan": lambda: self.optimizedPlan.tree_string(
                 self._cost_text if mode == "cost" else _nothing
             ),
-            "Physical Plan": lambda: self.executedPlan.tree_string(self.metrics.annotation),
+            "Physical Plan": lambda: self._physical_text(with_code=mode == "codegen"),
         }
         shown = list(phases)[{"extended": 0, "cost": -2}.get(mode, -1) :]
         if isinstance(self.logical, Command):
@@ -214,6 +215,14 @@ class QueryExecution:
 
     def __str__(self) -> str:
         return self.explain("extended")
+
+    def _physical_text(self, with_code: bool) -> str:
+        plan = self.executedPlan
+        if not self.settings[WHOLE_STAGE]:
+            return plan.tree_string(self.metrics.annotation)
+        stages = Stages(plan)
+        text = plan.tree_string(self.metrics.annotation, stages.mark)
+        return f"{text}\n\n{stages.listing()}" if with_code else text
 
     def _columns_text(self) -> str:
         return ", ".join(f"{column.name}: {column.type.name}" for column in self.analyzed.output)

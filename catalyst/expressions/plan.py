@@ -66,16 +66,19 @@ class QueryPlan(TreeNode[P]):
         """The plans that EXPLAIN shows inside this node: its subqueries, or what it stands for."""
         return [plan for e in self.expressions for node in e.walk() for plan in node.members(QueryPlan)]
 
-    def tree_string(self, annotate: Callable[[Any], str] = lambda node: "") -> str:
-        return "\n".join(self._lines(annotate))
+    def tree_string(
+        self, annotate: Callable[[Any], str] = lambda node: "", mark: Callable[[Any], str] = lambda node: ""
+    ) -> str:
+        """Each node's line has its `mark` before it and its annotation after it."""
+        return "\n".join(self._lines(lambda node: mark(node) + node.describe() + annotate(node)))
 
-    def _lines(self, annotate: Callable[[Any], str]) -> Iterator[str]:
-        yield self.describe() + annotate(self)
+    def _lines(self, line_of: Callable[[Any], str]) -> Iterator[str]:
+        yield line_of(self)
         for inner in self.inner_plans():
             margin = ":  " if self.children else "   "
-            yield from (margin + line for line in _branch(inner._lines(annotate), is_last=True))
+            yield from (margin + line for line in _branch(inner._lines(line_of), is_last=True))
         for position, child in enumerate(self.children):
-            yield from _branch(child._lines(annotate), position == len(self.children) - 1)
+            yield from _branch(child._lines(line_of), position == len(self.children) - 1)
 
     def _holds_children(self, value: Any) -> bool:
         return isinstance(value, QueryPlan) or (value.__class__ is tuple and isinstance(value[0], QueryPlan))

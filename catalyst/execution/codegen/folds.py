@@ -16,7 +16,7 @@ from columnar import Vector
 from columnar.layout import Array
 from columnar.types import BIGINT, DOUBLE, DataType, IntegralType, is_integer_backed
 
-_TRUE = Term(Op.CONSTANT, (), True)
+_TRUE = Term(Op.TRUTH, (), True)
 
 
 class Folds:

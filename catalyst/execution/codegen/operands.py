@@ -103,6 +103,11 @@ class Lookup(Input):
 
     def __init__(self, column: Attribute, expression: Expression, as_groups: bool) -> None:
         self._column, self._expression, self._as_groups = column, expression, as_groups
+        # An integer that no row has could ask for a string or an array of any size.
+        self._takes_ranges = isinstance(column.type, DateType) or (
+            isinstance(column.type, IntegralType)
+            and all(part.type.dtype is not None for part in expression.walk() if part.references)
+        )
         self._tables: dict[Hashable, tuple[Any, Operand | None]] = {}
 
     def bind(self, batch: Batch) -> Sequence[Operand]:
@@ -116,7 +121,7 @@ class Lookup(Input):
             mask = None if values.mask is None else np.ascontiguousarray(values.mask)
             codes = Operand(np.ascontiguousarray(values.codes), mask, 1, extent=len(entries) + 1)
             return codes, self._table(id(entries), entries)
-        if not isinstance(values.type, DateType | IntegralType):
+        if not self._takes_ranges:
             raise Declined
         limits = np.iinfo(values.type.dtype)  # type: ignore[type-var]
         low, high = values.bounds

@@ -13,8 +13,9 @@ class Op(enum.IntEnum):
     """The number of the row at hand."""
     SCALAR = enum.auto()
     """The scalar argument numbered `detail`."""
-    CONSTANT = enum.auto()
-    """The integer or truth value `detail`, which is part of the program."""
+    ZERO = enum.auto()
+    TRUTH = enum.auto()
+    """The truth value `detail`, which is part of the program."""
     NULL = enum.auto()
     """NULL, of the same kind as its argument."""
     READ = enum.auto()

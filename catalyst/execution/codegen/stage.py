@@ -198,7 +198,7 @@ class Stage:
         if (found := translator.attempt(test)) is None:
             return False
         if step.kind is JoinKind.ANTI:
-            found = Term(Op.NOT, (Term(Op.COALESCE, (found, Term(Op.CONSTANT, (), False))),))
+            found = Term(Op.NOT, (Term(Op.COALESCE, (found, Term(Op.TRUTH, (), False))),))
         if found not in self._filters:
             self._filters.append(found)
         return True

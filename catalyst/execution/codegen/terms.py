@@ -64,8 +64,10 @@ class RowWriter:
             case Op.SCALAR:
                 type = self._scalars[term.detail]
                 return Value(type, f"%scalar{term.detail}", bits=32 if type == "i32" else 64)
-            case Op.CONSTANT:
-                return Value("i1" if isinstance(term.detail, bool) else "i64", str(term.detail).lower())
+            case Op.ZERO:
+                return Value("i64", "0")
+            case Op.TRUTH:
+                return Value("i1", str(term.detail).lower())
             case Op.NULL:
                 return args[0]._replace(valid="false")
             case Op.READ:

@@ -97,7 +97,7 @@ class Translator:
             elif not isinstance(key, Literal):
                 digits.append(self._precomputed([key], as_groups=True))
         digits += [self._precomputed(together, as_groups=True) for together in by_side.values()]
-        slot = Term(Op.CONSTANT, (), 0)
+        slot = Term(Op.ZERO)
         for digit, number in digits:
             extent = Term(Op.EXTENT, (), number)
             slot = _arithmetic(
@@ -209,7 +209,7 @@ class Translator:
 
     def _literal(self, literal: Literal) -> Term:
         if literal.type == BOOLEAN:
-            term = Term(Op.CONSTANT, (), bool(literal.value))
+            term = Term(Op.TRUTH, (), bool(literal.value))
         elif literal.type == DOUBLE:
             term = self._scalar(0.0 if literal.value is None else literal.value, "double")
         else:

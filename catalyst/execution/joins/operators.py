@@ -39,18 +39,22 @@ class JoinExec(BinaryNode, PhysicalPlan):
     output: tuple[Attribute, ...]
 
     @property
-    def _sides(self) -> tuple[PhysicalPlan, PhysicalPlan]:
+    def sides(self) -> tuple[PhysicalPlan, PhysicalPlan]:
         """The build side and the probe side."""
         return (self.left, self.right) if self.builds_left else (self.right, self.left)
+
+    @property
+    def probe_keys(self) -> Sequence[JoinKey]:
+        """The keys with the probe side's expression on the left."""
+        return [key.flipped() for key in self.keys] if self.builds_left else self.keys
 
     def _keeps_unmatched(self, side: PhysicalPlan) -> bool:
         return self.kind in (_KEEP_UNMATCHED_LEFT if side is self.left else _KEEP_UNMATCHED_RIGHT)
 
     def open(self, run: Run, filters: Filters) -> Stream[Batch]:
-        build_side, probe_side = self._sides
+        build_side, probe_side = self.sides
         build = run.collect(build_side, self._filters_for(build_side, filters))
-        keys = [key.flipped() for key in self.keys] if self.builds_left else self.keys
-        matcher = Matcher(build, keys, self.residual, run.control)
+        matcher = Matcher(build, self.probe_keys, self.residual, run.control)
         filters = self._filters_for(probe_side, filters)
         if not self._keeps_unmatched(probe_side):
             if not build:
@@ -75,8 +79,7 @@ class JoinExec(BinaryNode, PhysicalPlan):
         """The probe, if it is of a kind that generated code covers."""
         if (table := matcher.bitmap_table) is None:
             return None
-        key = self.keys[0].right if self.builds_left else self.keys[0].left
-        probe = partial(Probe, self, self.kind, key, self.residual, matcher.build, table)
+        probe = partial(Probe, self, self.kind, self.probe_keys[0].left, self.residual, matcher.build, table)
         if self.kind is JoinKind.INNER and matcher.is_unique:
             return probe(partial(self._joined, matcher, None))
         if self.kind in (JoinKind.SEMI, JoinKind.ANTI) and not self.builds_left and self.residual == TRUE:
@@ -101,7 +104,7 @@ class JoinExec(BinaryNode, PhysicalPlan):
         )
 
     def _joined(self, matcher: Matcher, build_found: Mask | None, probe: Batch) -> Iterator[Batch]:
-        build_side, probe_side = self._sides
+        build_side, probe_side = self.sides
         found = np.zeros(probe.length, np.bool_) if self._keeps_unmatched(probe_side) else None
         for probe_rows, build_rows in matcher.pairs(probe):
             if found is not None:
