@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterator
+from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 from catalyst.errors import Cancelled
@@ -29,3 +32,20 @@ class QueryControl:
         """Called between batches, by everything that may run for long."""
         if self.cancelled:
             raise Cancelled
+
+    @contextlib.contextmanager
+    def current(self) -> Iterator[None]:
+        """While this thread works for the statement, so that kernels can call `check_cancelled`."""
+        outer = _current.set(self)
+        try:
+            yield
+        finally:
+            _current.reset(outer)
+
+
+_current: ContextVar[QueryControl | None] = ContextVar("control", default=None)
+
+
+def check_cancelled() -> None:
+    if control := _current.get():
+        control.check()

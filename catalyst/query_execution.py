@@ -147,7 +147,7 @@ class QueryExecution:
 
     @lazy
     def optimizedPlan(self) -> LogicalPlan:
-        with as_sql_errors():
+        with as_sql_errors(), self.control.current():
             return self._optimize(self.withCachedData)
 
     @lazy

@@ -122,7 +122,9 @@ class _Morsel:
 def in_order(stream: Stream[T], pool: ThreadPool, threads: int, control: QueryControl) -> Iterator[T]:
     """The stream's items in order, with later morsels worked on meanwhile. An error comes in its turn too."""
     run, read = control.tasks_known, stream.read
-    stream = Stream(stream.count, lambda morsel: within(Partition(morsel, run), read), stream.barriers)
+    stream = Stream(
+        stream.count, lambda morsel: within(Partition(morsel, run), control, read), stream.barriers
+    )
     control.tasks_known += stream.count
     if stream.count > 1 and threads > 1:
         pool.ensure(threads - 1)

@@ -14,6 +14,7 @@ from catalyst.execution.runtime_filters import RuntimeFilter
 from catalyst.execution.scheduler import Stream
 from catalyst.expressions.aggregates import GeneratorCall
 from catalyst.expressions.base import Attribute, Expression, Named, unaliased
+from catalyst.expressions.effort import halving
 from catalyst.trees.node import UnaryNode
 from columnar import Batch
 from columnar.batch import Column
@@ -79,6 +80,10 @@ class GenerateExec(Step):
         return self.child.output + self.generated
 
     def apply(self, batch: Batch) -> Iterator[Batch]:
+        for generated in halving(self._generate, batch):
+            yield from generated.split()
+
+    def _generate(self, batch: Batch) -> Batch:
         rows, columns = self.generator.kernel(*[arg.evaluate(batch) for arg in self.generator.args])
         if self.generator.outer:
             barren = (np.bincount(rows, minlength=batch.length) == 0).nonzero()[0]
@@ -86,7 +91,7 @@ class GenerateExec(Step):
             made = np.insert(np.arange(len(rows)), places, NO_ROW)
             rows, columns = np.insert(rows, places, barren), [take_rows(column, made) for column in columns]
         generated = {column.id: vector for column, vector in zip(self.generated, columns)}
-        return batch.take(rows).with_columns(generated).split()
+        return batch.take(rows).with_columns(generated)
 
 
 class UnionExec(PhysicalPlan):

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from catalyst.control import check_cancelled
 from catalyst.errors import SqlError
 from catalyst.expressions.base import Expression
 from columnar import Batch, Constant, Dictionary, Vector
@@ -18,6 +19,8 @@ from columnar.types import DataType
 from columnar.vector import all_valid
 
 Kernel = Callable[..., Vector]
+
+_ROWS_BETWEEN_CHECKS = 256
 
 
 class Nulls(enum.Enum):
@@ -133,6 +136,10 @@ def rowwise(function: Callable[..., Any], type: DataType) -> Kernel:
             part.dtype is not None and part.dtype.kind == "f" for a in args for part in a.type.walk()
         )
         once = function if has_floats else cache(function)  # as keys, 0.0 and -0.0 would be one
-        return Vector.from_list(type, list(map(once, *columns)))
+        results: list[Any] = []
+        for start in range(0, len(args[0]), _ROWS_BETWEEN_CHECKS):
+            check_cancelled()
+            results += map(once, *(column[start : start + _ROWS_BETWEEN_CHECKS] for column in columns))
+        return Vector.from_list(type, results)
 
     return kernel

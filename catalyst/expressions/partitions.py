@@ -11,6 +11,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from catalyst.control import QueryControl
+
 T = TypeVar("T")
 
 
@@ -30,14 +32,15 @@ def current_partition() -> Partition:
     return _current.get() or Partition()
 
 
-def within(partition: Partition, read: Callable[[int], Iterable[T]]) -> Iterator[T]:
+def within(partition: Partition, control: QueryControl, read: Callable[[int], Iterable[T]]) -> Iterator[T]:
     """The items that `read` gives for a partition, each of them made while it is the current one."""
     items = None
     while True:
         outer = _current.set(partition)
         try:
-            items = items or iter(read(partition.index))
-            item = next(items)
+            with control.current():
+                items = items or iter(read(partition.index))
+                item = next(items)
         except StopIteration:
             return
         finally:

@@ -30,7 +30,7 @@ def from_csv(call: Invocation) -> Expression:
     those of CSV files.
 
     > SELECT from_csv('7;"a;b";many', 'id INT, note STRING, size INT', map('sep', ';'))
-    {"id":7,"note":"a;b","size":null}
+    {7, a;b, null}
     """
     schema = arguments.schema_argument(call, 1)
     if not isinstance(schema, t.StructType):

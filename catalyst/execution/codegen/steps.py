@@ -10,6 +10,7 @@ from catalyst.execution.runtime_filters import RuntimeFilter
 from catalyst.execution.selection import Selector
 from catalyst.expressions.aggregates import AggregateCall
 from catalyst.expressions.base import Expression
+from catalyst.expressions.effort import halving
 from catalyst.logical.operators import JoinKind
 from columnar import Batch, Vector
 from columnar.kernels.index import JoinTable
@@ -45,7 +46,7 @@ class Project(BatchStep):
     project: Callable[[Batch], Batch]
 
     def apply(self, batch: Batch) -> Iterable[Batch]:
-        return (self.project(batch),)
+        return halving(self.project, batch)
 
 
 @dataclass(frozen=True, eq=False)

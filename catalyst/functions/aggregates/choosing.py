@@ -58,7 +58,7 @@ def extreme_by(call: Invocation) -> Expression:
     """`x` in the row with the greatest or least `y`; or, given `k`, an array of `x` in the best `k` rows.
 
     > SELECT max_by(x, y), min_by(x, y, 2) FROM VALUES ('a', 3), ('b', 9), ('c', 1) AS t(x, y)
-    b | ["c","a"]
+    b | [c, a]
     """
     values, keys = call.args[:2]
     greatest = call.name == "max_by"

@@ -44,7 +44,7 @@ def collect_list(call: Invocation) -> Expression:
     """An array of the values, in the order of the rows. NULLs are left out, unless with RESPECT NULLS.
 
     > SELECT collect_list(n) FROM VALUES (3), (NULL), (1), (3) AS t(n)
-    [3,1,3]
+    [3, 1, 3]
     """
     aggregator = Holistic(partial(_collect_list, call.respect_nulls))
     type = t.ArrayType(call.types[0])
@@ -83,7 +83,7 @@ def collect_set(call: Invocation) -> Expression:
     NULLs are left out, unless with RESPECT NULLS.
 
     > SELECT collect_set(n), collect_union(array(n, 2)) FROM VALUES (3), (NULL), (1), (3) AS t(n)
-    [1,3] | [1,2,3]
+    [1, 3] | [1, 2, 3]
     """
     of_arrays = call.name == "collect_union"
     values = call.arg(0, exactly(t.ArrayType)) if of_arrays else call.args[0]
@@ -136,7 +136,7 @@ def vector_sum(call: Invocation) -> Expression:
     """The sum or the mean, element by element, of FLOAT arrays of one length. Those with a NULL are left out.
 
     > SELECT vector_sum(v), vector_avg(v) FROM VALUES (array(1F, 0F)), (array(2F, 5F)) AS t(v)
-    [3.0,5.0] | [1.5,2.5]
+    [3.0, 5.0] | [1.5, 2.5]
     """
     vectors = call.arg(0, exactly(t.ArrayType(t.FLOAT)))
     return call.aggregate(Holistic(partial(_vector_sum, call.name)), [vectors], vectors.type)

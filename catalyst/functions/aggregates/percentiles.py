@@ -121,7 +121,7 @@ def percentile(call: Invocation) -> Expression:
     Each value counts `frequency` times.
 
     > SELECT percentile(n, 0.25), percentile(n, array(0, 1)), percentile(n, 0.5, n) FROM VALUES (1), (9) AS t(n)
-    3.0 | [1.0,9.0] | 9.0
+    3.0 | [1.0, 9.0] | 9.0
     """
     args = [call.arg(0, _QUANTITY), *(call.arg(2, exactly(t.IntegralType)) for _ in call.args[2:])]
     type = _result_type(args[0])
@@ -169,7 +169,7 @@ def approx_percentile(call: Invocation) -> Expression:
     It is exact, and so within the error of 1 / `accuracy` that Spark allows itself.
 
     > SELECT approx_percentile(n, 0.5), approx_percentile(n, array(0.1, 0.9)) FROM VALUES (1), (2), (4), (90) t(n)
-    2 | [1,90]
+    2 | [1, 90]
     """
     values, accuracy = (
         call.arg(0, _QUANTITY_OR_TIME),
@@ -185,7 +185,7 @@ def histogram_numeric(call: Invocation) -> Expression:
     """Up to `nb` bins of uneven width, each a center `x` and a height `y`, that sum up the values.
 
     > SELECT histogram_numeric(n, 2) FROM VALUES (1), (3), (90) AS t(n)
-    [{"x":2,"y":2.0},{"x":90,"y":1.0}]
+    [{2, 2.0}, {90, 1.0}]
     """
     values, most = call.arg(0, _QUANTITY_OR_TIME), call.required_constant(1, implicit(t.INT))
     if most < 2:

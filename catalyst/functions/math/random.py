@@ -9,11 +9,12 @@ from functools import partial
 
 import numpy as np
 
-from catalyst.errors import AnalysisError, LimitExceeded
+from catalyst.errors import AnalysisError
 from catalyst.expressions.base import Expression, Literal
 from catalyst.expressions.calls import Call
 from catalyst.expressions.casts import cast
 from catalyst.expressions.coercion import Parameter, exactly, wider_type
+from catalyst.expressions.effort import make_room
 from catalyst.expressions.function import Invocation, function, shown_as
 from catalyst.expressions.partitions import current_partition
 from columnar import Vector, layout
@@ -23,7 +24,6 @@ from columnar.layout import Array
 
 _ALPHABET = np.frombuffer(b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ", np.uint8)
 _UUID_DIGITS = [position for position in range(36) if position not in (8, 13, 18, 23)]
-_MOST_RANDOM_BYTES = 1 << 27
 _SCALA_ARRAY_SEED = 0x3C074A61
 
 
@@ -177,8 +177,7 @@ def randstr(call: Invocation) -> Expression:
 
 
 def _strings(generator: XorShift, count: int, length: int) -> Vector:
-    if count * length > _MOST_RANDOM_BYTES:
-        raise LimitExceeded(subject="The text that `randstr` makes for one batch", limit="128 MB")
+    make_room("`randstr`", 4 * count * length)
     letters = _ALPHABET.take(np.abs(generator.words(count * length).astype(np.int32)) % len(_ALPHABET))
     return Vector(t.STRING, layout.array_of_bytes(t.STRING, np.arange(count + 1) * length, letters))
 

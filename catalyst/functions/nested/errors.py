@@ -1,6 +1,7 @@
 """The error conditions of arrays, maps and structs."""
 
-from catalyst.errors import AnalysisError, DataError, ExecutionError, LimitExceeded
+from catalyst.errors import AnalysisError, DataError, ExecutionError
+from catalyst.expressions.effort import ResultTooLarge
 
 
 class NothingToExtract(AnalysisError):
@@ -57,7 +58,7 @@ class NullComparison(ExecutionError):
     template = "The lambda of `array_sort` gave NULL. It must give a negative, zero or positive number."
 
 
-class CollectionTooLarge(LimitExceeded):
+class CollectionTooLarge(ResultTooLarge):
     condition = "COLLECTION_SIZE_LIMIT_EXCEEDED"
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from catalyst.expressions.effort import make_room
 from catalyst.functions.nested.errors import CollectionTooLarge
-from catalyst.functions.strings.common import MAX_RESULT_BYTES
 from columnar import Constant, Dictionary, Vector, layout, nested
 from columnar.kernels.keys import Factors, factorize
 from columnar.layout import Array, Mask
@@ -188,9 +188,7 @@ def without_negative_zero(elements: Vector) -> Vector:
 
 def check_size(subject: str, size: float) -> None:
     """For results that can be far larger than what they are made of. `size` is in bytes."""
-    if size > MAX_RESULT_BYTES:
-        limit = f"{MAX_RESULT_BYTES >> 20} MB for a batch of rows"
-        raise CollectionTooLarge(sub="PARAMETER", subject=f"The size of {subject}", limit=limit)
+    make_room(subject, size, CollectionTooLarge, "PARAMETER")
 
 
 def check_count(function: str, counts: Array) -> None:

@@ -23,7 +23,7 @@ from catalyst.functions.strings.common import (
     take_text,
     text_kernel,
 )
-from columnar import Constant, Vector, nested
+from columnar import Constant, Vector, layout, nested
 from columnar.layout import Array
 from columnar.spans import Spans, is_ascii, join_lists, joined, own_bytes
 from columnar.types import BINARY, STRING, ArrayType
@@ -106,7 +106,8 @@ def repeat(strings: Vector, times: Vector) -> Vector:
     spans = Spans.of(strings)
     sizes = spans.sizes * np.maximum(int64(times), 0)
     check_size("repeat", sizes)
-    return spans.cycled(sizes).to_vector(STRING)
+    data = spans.cycled(sizes).data
+    return Vector(STRING, layout.array_of_bytes(STRING, layout.offsets_from_lengths(sizes), data))
 
 
 @scalar("space", takes=[INTEGER], returns=STRING, fallible=True)
@@ -156,7 +157,7 @@ def reverse(call: Invocation) -> Expression:
     """The characters of a string, the bytes of a binary or the elements of an array, in reverse order.
 
     > SELECT reverse('stressed'), reverse(array(1, 2))
-    desserts | [2,1]
+    desserts | [2, 1]
     """
     if isinstance(call.types[0], ArrayType):
         return import_module("catalyst.functions.nested.arrays").bind_reverse(call)

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from catalyst.errors import LimitExceeded
+from catalyst.control import check_cancelled
 from catalyst.expressions.base import Expression
 from catalyst.expressions.calls import Kernel
 from catalyst.expressions.coercion import Parameter, coerce, implicit
+from catalyst.expressions.effort import make_room
 from catalyst.expressions.function import Invocation
 from columnar import Constant, Vector
 from columnar.layout import Array
@@ -23,14 +24,9 @@ BYTES = implicit(BINARY)
 TEXT_OR_BYTES = implicit(STRING, BINARY)
 INTEGER = implicit(INT)
 
-MAX_RESULT_BYTES = 1 << 29
-"""The most that one call may make of one batch, where a short argument can ask for a long result."""
-
 
 def check_size(function: str, sizes: Array) -> None:
-    if sizes.sum(dtype=np.float64) > MAX_RESULT_BYTES:
-        limit = f"{MAX_RESULT_BYTES >> 20} MB for a batch of rows"
-        raise LimitExceeded(subject=f"The result of `{function}`", limit=limit)
+    make_room(f"`{function}`", float(sizes.sum(dtype=np.float64)))
 
 
 def first_type(types: Sequence[DataType]) -> DataType:
@@ -92,6 +88,7 @@ def per_option(kernel: Callable[..., Vector], columns: int = 1) -> Kernel:
             rows_by_values.setdefault(values, []).append(row)
         parts = []
         for values, listed in rows_by_values.items():
+            check_cancelled()
             rows = np.array(listed)
             parts.append((rows, kernel(*(vector.take(rows) for vector in vectors), *values)))
         return interleave(parts[0][1].type, len(args[0]), parts)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from catalyst.control import check_cancelled
 from catalyst.errors import InvalidParameterValue, LimitExceeded
 from catalyst.functions.strings import java_regex
 from catalyst.functions.strings.common import check_size, is_binary_collated, spans_of_text, well_formed
@@ -22,8 +22,9 @@ from columnar.lazy import lazy
 from columnar.spans import Spans, is_ascii, match_pieces, own_bytes
 from columnar.types import BOOLEAN, INT, STRING, ArrayType, DataType
 
-MAX_BACKTRACKING_SECONDS = 10
-"""For one batch of rows, which cannot be cancelled."""
+MAX_BACKTRACKING_SECONDS = 1.5
+"""For finding one match, which cannot be cancelled."""
+_QUICK_SECONDS = 0.01
 
 STRINGS = ArrayType(STRING)
 _MARK = "\0"
@@ -177,27 +178,26 @@ class Regex:
         return Vector(STRING, pc.replace_substring_regex(strings.arrow, self._re2_text(kept), rewrite))
 
     def _each(self, strings: Vector, type: DataType, answer: Callable[[str, Matches], Any]) -> Vector:
-        search, deadline = self._backtracker.search, time.thread_time() + MAX_BACKTRACKING_SECONDS
-
         def matches(text: str) -> Matches:
             start = 0
-            while start <= len(text):
-                if (seconds := deadline - time.thread_time()) <= 0:
-                    raise TimeoutError
-                if not (match := search(text, start, timeout=seconds, concurrent=False)):
-                    return
+            while start <= len(text) and (match := self._search(text, start)):
                 yield match
                 start = match.end() + (match.start() == match.end())
 
         texts = strings.to_list()
-        try:
-            answers = {
-                text: answer(clean := well_formed(text), matches(clean)) for text in dict.fromkeys(texts)
-            }
-        except TimeoutError:
-            limit = f"{MAX_BACKTRACKING_SECONDS} seconds for a batch of rows"
-            raise LimitExceeded(subject=f"Matching '{self._pattern[:200]}'", limit=limit) from None
+        answers = {text: answer(clean := well_formed(text), matches(clean)) for text in dict.fromkeys(texts)}
         return Vector.from_list(type, [answers[text] for text in texts])
+
+    def _search(self, text: str, start: int) -> Any:
+        """Only a slow search lets go of the GIL, since getting it back may take longer than a quick one."""
+        for seconds, concurrent in ((_QUICK_SECONDS, False), (MAX_BACKTRACKING_SECONDS, True)):
+            check_cancelled()
+            try:
+                return self._backtracker.search(text, start, timeout=seconds, concurrent=concurrent)
+            except TimeoutError:
+                continue
+        limit = f"{MAX_BACKTRACKING_SECONDS} seconds for one match"
+        raise LimitExceeded(subject=f"Matching '{self._pattern[:200]}'", limit=limit)
 
 
 def _re2_accepts(text: str) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 from catalyst.errors import ExecutionError, InvalidParameterValue, SqlError
 from catalyst.expressions.base import Expression, Literal
 from catalyst.expressions.calls import Nulls, rowwise
+from catalyst.expressions.effort import cancellable
 from catalyst.expressions.function import Invocation, function, plain_display, shown_as
 from catalyst.functions.strings.common import INTEGER, TEXT, per_option, take_text, well_formed
 from catalyst.functions.strings.matching import STRINGS, Regex, Template, regex_for
@@ -32,7 +33,9 @@ def _bind(
     nulls: Nulls = Nulls.PROPAGATES,
 ) -> Expression:
     """`kernel` gets the function's name, the strings, and the other arguments as Python values."""
-    return call.kernel(per_option(partial(kernel, call.name)), args, returns, nulls=nulls, fallible=True)
+    return call.kernel(
+        cancellable(per_option(partial(kernel, call.name))), args, returns, nulls=nulls, fallible=True
+    )
 
 
 @function(
@@ -48,7 +51,7 @@ def rlike(call: Invocation) -> Expression:
     kernel = per_option(
         lambda strings, pattern: Vector(BOOLEAN, regex_for("rlike", strings, pattern).test(strings))
     )
-    return call.kernel(kernel, args, BOOLEAN, fallible=not _is_valid(args[1]), name="rlike")
+    return call.kernel(cancellable(kernel), args, BOOLEAN, fallible=not _is_valid(args[1]), name="rlike")
 
 
 def _is_valid(pattern: Expression) -> bool:
@@ -90,7 +93,7 @@ def regexp_extract_all(call: Invocation) -> Expression:
     """An array of group `idx` (1 by default, 0 for the whole) of every match of `regexp` in `str`.
 
     > SELECT regexp_extract_all('a=1, b=22', '=([0-9]+)')
-    ["1","22"]
+    [1, 22]
     """
     args, type = take_text(call, TEXT, TEXT, INTEGER)
     return _bind(call, _extract_all, [*args, Literal(1, INT)][:3], ArrayType(type))
@@ -195,7 +198,7 @@ def split(call: Invocation) -> Expression:
     """An array of the pieces of `str` between the matches of `regex`: at most `limit`, if that is positive.
 
     > SELECT split('a, b,c', ', *'), split('k=v=w', '=', 2)
-    ["a","b","c"] | ["k","v=w"]
+    [a, b, c] | [k, v=w]
     """
     args, type = take_text(call, TEXT, TEXT, INTEGER)
     return _bind(call, _split, args, ArrayType(type))
@@ -221,7 +224,7 @@ def sentences(call: Invocation) -> Expression:
     `lang` and `country` are.
 
     > SELECT sentences('Strike once. Does it spark?')
-    [["Strike","once"],["Does","it","spark"]]
+    [[Strike, once], [Does, it, spark]]
     """
     args, type = take_text(call, TEXT)
     returns = ArrayType(ArrayType(type))

@@ -8,6 +8,7 @@ import numpy as np
 
 from catalyst.errors import LimitExceeded
 from catalyst.expressions.calls import rowwise
+from catalyst.expressions.effort import cancellable
 from catalyst.expressions.function import scalar
 from catalyst.functions.strings.characters import code_points
 from catalyst.functions.strings.common import INTEGER, TEXT, first_type
@@ -16,18 +17,19 @@ from columnar.kernels import text
 from columnar.spans import Spans, own_bytes
 from columnar.types import BOOLEAN, DOUBLE, INT, STRING
 
-_MAX_CHARACTER_PAIRS = 10**10
+_MAX_CHARACTER_PAIRS = 10**9
 
 
 def _check_effort(function: str, left: Vector, right: Vector) -> None:
-    """The work is quadratic, and a batch cannot be cancelled."""
-    if (Spans.of(left).sizes * Spans.of(right).sizes).sum(dtype=np.float64) > _MAX_CHARACTER_PAIRS:
+    """The work is quadratic, and one comparison cannot be cancelled."""
+    if (Spans.of(left).sizes * Spans.of(right).sizes).max() > _MAX_CHARACTER_PAIRS:
         raise LimitExceeded(
-            subject=f"`{function}`", limit=f"{_MAX_CHARACTER_PAIRS:,} pairs of characters in a batch of rows"
+            subject=f"`{function}`", limit=f"{_MAX_CHARACTER_PAIRS:,} pairs of characters in one comparison"
         )
 
 
 @scalar("levenshtein", takes=[TEXT, TEXT, INTEGER], optional=1, returns=INT)
+@cancellable
 def levenshtein(left: Vector, right: Vector, thresholds: Vector | None = None) -> Vector:
     """How many characters must be inserted, removed or changed to turn `str1` into `str2`; -1 above `threshold`.
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 from catalyst.errors import DataError, LimitExceeded
@@ -107,7 +108,7 @@ def _put(tree: Any, step: str | int, value: Any) -> None:
 
 def _holder(tree: Any, path: Path, creates: bool) -> Any:
     """The array or object that the last step reads, or None if it is missing."""
-    for step, following in zip(path, path[1:]):
+    for step, following in pairwise(path):
         if not _has(tree, step):
             if not creates:
                 return None
