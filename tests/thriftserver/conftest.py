@@ -1,8 +1,10 @@
+import subprocess
 from contextlib import ExitStack, closing
 
 import pytest
 
 from tests.thriftserver.support import RawClient, connect
+from thriftserver.auth import throttle, users
 from thriftserver.options import Limits, ServerOptions
 from thriftserver.server import Server
 
@@ -45,3 +47,31 @@ def raw(server):
     with RawClient(server) as client:
         client.open()
         yield client
+
+
+@pytest.fixture(autouse=True)
+def quick_logins(monkeypatch):
+    monkeypatch.setattr(users, "_SCRYPT_COST", (16, 1, 1))
+    monkeypatch.setattr(throttle, "FIRST_DELAY", 0.001)
+
+
+@pytest.fixture(scope="session")
+def certificate(tmp_path_factory):
+    """A self-signed certificate for 127.0.0.1, and its key."""
+    folder = tmp_path_factory.mktemp("tls")
+    command = (
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj /CN=127.0.0.1 "
+        "-addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem"
+    )
+    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+    return folder / "cert.pem", folder / "key.pem"
+
+
+@pytest.fixture
+def users_file(tmp_path):
+    """The administrator root, and ann and bob. Each password is the name and an exclamation mark."""
+    path = tmp_path / "accounts.json"
+    with users.UsersFile(path).editing() as accounts:
+        for name in ("root", "ann", "bob"):
+            accounts[name] = users.Account(users.hash_password(f"{name}!"), admin=name == "root")
+    return path

@@ -1,15 +1,21 @@
 """Clients for the server's tests: PyHive, and one that sends whatever bytes it is given."""
 
+import base64
+import http.client
+import json
 import socket
 import struct
 import time
+from contextlib import closing
 
+from click.testing import CliRunner
 from pyhive import hive
 from TCLIService import ttypes
 from thriftpy2.protocol import TCyBinaryProtocol
 from thriftpy2.thrift import TApplicationException, TMessageType
 from thriftpy2.transport import TCyMemoryBuffer
 
+from thriftserver.cli import main
 from thriftserver.wire import messages
 from thriftserver.wire.idl import tcli
 
@@ -42,6 +48,29 @@ def start(connection, sql, **named):
     response = rpc(connection, "ExecuteStatement", connection.sessionHandle, sql, **named)
     assert response.status.statusCode == 0, response.status.errorMessage
     return response.operationHandle
+
+
+def admin(server, *words, fails=False, **environment):
+    """What `firesteel admin` prints."""
+    result = CliRunner().invoke(
+        main, ["admin", *words, "--http-port", str(server.ports.http_port)], env=environment
+    )
+    assert (result.exit_code != 0) == fails, result.output
+    return json.loads(result.output) if "--json" in words else result.output
+
+
+def request(server, path, body=None, user=None, password=None, **headers):
+    """The status and text of a GET, or with a `body` of a POST."""
+    if user:
+        headers["Authorization"] = (
+            "Basic " + base64.b64encode(f"{user}:{password or user + '!'}".encode()).decode()
+        )
+    headers = {"Content-Type": "application/json", **{key.replace("_", "-"): v for key, v in headers.items()}}
+    with closing(http.client.HTTPConnection(HOST, server.ports.http_port)) as connection:
+        method, content = ("GET", None) if body is None else ("POST", json.dumps(body))
+        connection.request(method, path, content, headers)
+        response = connection.getresponse()
+        return response.status, response.read().decode()
 
 
 def eventually(condition):
