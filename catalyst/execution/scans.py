@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import field
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,18 +13,18 @@ from catalyst.cache.automatic import AutomaticCache
 from catalyst.cache.relation import InMemoryRelation
 from catalyst.execution.codegen.pipeline import then
 from catalyst.execution.codegen.steps import Select
+from catalyst.execution.pieces import Pieces
 from catalyst.execution.plan import Filters, PhysicalPlan, Run
 from catalyst.execution.scheduler import Stream, stream_of
-from catalyst.expressions.base import TRUE, Attribute, Expression
+from catalyst.expressions.base import TRUE, Attribute, Expression, SortOrder
 from catalyst.expressions.plan import QueryPlan
 from catalyst.expressions.predicates import all_of
-from catalyst.expressions.pruning import may_match
 from catalyst.logical.operators import LocalRelation, Range, Relation
 from catalyst.settings import AUTO_CACHE, CACHE_PRUNING
 from catalyst.trees.node import LeafNode
 from columnar import Batch, Vector
 from columnar.batch import BATCH_ROWS
-from columnar.cache.statistics import ColumnRanges
+from columnar.cache.statistics import ColumnRanges, ColumnStatistics
 from columnar.lazy import lazy
 from columnar.types import BIGINT
 
@@ -69,50 +71,78 @@ class RangeExec(LeafExec):
 
 class PruningScan(LeafExec):
     condition: Expression
+    limit: int | None = field(default=None, kw_only=True)
+    """Only so many rows are wanted, the first in `order`. It may still give more."""
+    order: SortOrder | None = field(default=None, kw_only=True)
 
-    def _keep(
-        self, run: Run, filters: Filters, unit: str, count: int, ranges: Callable[[int], ColumnRanges]
-    ) -> list[int]:
-        """Which of `count` pieces may have wanted rows. `ranges` describes the column at a place in `output`."""
-        kept = list(range(count))
-        wanted = all_of([self.condition, *(f.as_range() for f in filters if count > 1)])
-        if count and wanted != TRUE and run.settings[CACHE_PRUNING]:
-            kept = (
-                may_match(wanted, lambda column: ranges(self.ids.index(column.id)), count)
-                .nonzero()[0]
-                .tolist()
+    def pieces(self, run: Run) -> Pieces | None:
+        """None if the rows have to be computed."""
+        raise NotImplementedError
+
+    def open(self, run: Run, filters: Filters) -> Stream[Batch]:
+        pieces = self.pieces(run)
+        if pieces is None:
+            return selected(run, self._computed(run), Select(self, self.condition, filters))
+        condition, kept = self.needed(run, pieces, filters)
+        return selected(
+            run, Stream(len(kept), lambda morsel: pieces.read(kept[morsel])), Select(self, condition, filters)
+        )
+
+    def needed(self, run: Run, pieces: Pieces, filters: Filters) -> tuple[Expression, list[int]]:
+        """The condition that wanted rows meet, and the pieces that may have some."""
+        condition = self.condition
+        if not run.settings[CACHE_PRUNING]:
+            kept = pieces.matching(TRUE)
+        elif self.limit is not None and self.order is None and condition == TRUE:
+            kept = pieces.leading(self.limit)
+        else:
+            if self.limit is not None and self.order is not None:
+                condition = all_of([pieces.top_condition(condition, self.order, self.limit), condition])
+            kept = pieces.matching(
+                all_of([condition, *(f.as_range() for f in filters if len(pieces.rows) > 1)])
             )
-        run.metrics.add(self, f"{unit} read", len(kept))
-        run.metrics.add(self, f"{unit} skipped", count - len(kept))
-        return kept
+        self.count_scan(run, pieces, len(kept))
+        return condition, kept
+
+    def count_scan(self, run: Run, pieces: Pieces, read: int) -> None:
+        run.metrics.add(self, f"{pieces.unit} read", read)
+        run.metrics.add(self, f"{pieces.unit} skipped", len(pieces.rows) - read)
+        pieces.count_scan(read, len(pieces.rows) - read)
+
+    def _computed(self, run: Run) -> Stream[Batch]:
+        raise NotImplementedError
 
     def _columns_and_condition(self) -> str:
-        return f"[{', '.join(map(str, self.output))}]" + (
-            "" if self.condition == TRUE else f", {self.condition}"
-        )
+        parts = [
+            f"[{', '.join(map(str, self.output))}]",
+            *([] if self.condition == TRUE else [self.condition]),
+        ]
+        if self.limit is not None:
+            parts.append(f"first {self.limit}" + ("" if self.order is None else f" by {self.order}"))
+        return ", ".join(map(str, parts))
 
 
 class FileScanExec(PruningScan):
     relation: Relation
     automatic: AutomaticCache
 
-    def open(self, run: Run, filters: Filters) -> Stream[Batch]:
+    def pieces(self, run: Run) -> Pieces:
         source, positions = self.relation.source, self.relation.positions
         snapshot = run.snapshots[source]
         splits = snapshot.splits
-
-        def ranges(place: int) -> ColumnRanges:
-            statistics = [split.statistics(positions[place]) for split in splits]
-            return ColumnRanges.of(self.output[place].type, statistics, [split.rows for split in splits])
-
-        kept = [splits[number] for number in self._keep(run, filters, "splits", len(splits), ranges)]
+        rows = [split.rows for split in splits]
         cached = self.automatic.reader(source, snapshot, positions) if run.settings[AUTO_CACHE] else None
 
-        def read(morsel: int) -> Iterable[Batch]:
-            batches = cached(kept[morsel]) if cached else kept[morsel].read(positions)
+        def statistics(column: Attribute) -> list[ColumnStatistics]:
+            position = positions[self.ids.index(column.id)]
+            return [split.statistics(position) for split in splits]
+
+        def read(number: int) -> Iterable[Batch]:
+            batches = cached(splits[number]) if cached else splits[number].read(positions)
             return (batch.rekeyed(positions, self.ids) for batch in batches if batch)
 
-        return selected(run, Stream(len(kept), read), Select(self, self.condition, filters))
+        ranges = cache(lambda column: ColumnRanges.of(column.type, statistics(column), rows))
+        return Pieces("splits", rows, statistics, ranges, read)
 
     def describe(self) -> str:
         return f"FileScan {self.relation.source.describe()} {self._columns_and_condition()}"
@@ -121,20 +151,24 @@ class FileScanExec(PruningScan):
 class InMemoryTableScanExec(PruningScan):
     relation: InMemoryRelation
 
-    def open(self, run: Run, filters: Filters) -> Stream[Batch]:
-        entry, positions = self.relation.entry, self.relation.positions
-        pinned = entry.pin(positions, run, self.relation.replaced)
+    def pieces(self, run: Run) -> Pieces | None:
+        entry, positions = self.relation.entry, dict(zip(self.ids, self.relation.positions))
+        pinned = entry.pin(self.relation.positions, run, self.relation.replaced)
         if pinned is None:  # it does not fit in memory, or has just been uncached
-            stream = Stream.serial(run.rows_of(self.relation.replaced)).map(
-                lambda batch: batch.rekeyed(positions, self.ids)
-            )
-            return selected(run, stream, Select(self, self.condition, filters))
+            return None
         generation = pinned.generation
-        count = len(generation.batches)
-        kept = self._keep(run, filters, "batches", count, lambda place: generation.ranges(positions[place]))
-        entry.count_scan(len(kept), count - len(kept))
-        stream = Stream(len(kept), lambda morsel: (pinned.read(kept[morsel], self.ids),))
-        return selected(run, stream, Select(self, self.condition, filters))
+        return Pieces(
+            "batches",
+            [batch.rows for batch in generation.batches],
+            lambda column: [batch.columns[positions[column.id]].statistics for batch in generation.batches],
+            lambda column: generation.ranges(positions[column.id]),
+            lambda number: (pinned.read(number, self.ids),),
+            entry.count_scan,
+        )
+
+    def _computed(self, run: Run) -> Stream[Batch]:
+        rows = Stream.serial(run.rows_of(self.relation.replaced))
+        return rows.map(lambda batch: batch.rekeyed(self.relation.positions, self.ids))
 
     def describe(self) -> str:
         return f"InMemoryTableScan {self._columns_and_condition()}"

@@ -9,8 +9,9 @@ from catalyst.execution.joins import JoinExec, JoinKey, NullAwareMarkJoinExec
 from catalyst.execution.plan import PhysicalPlan
 from catalyst.execution.python import EvalPythonExec
 from catalyst.execution.sort import SortExec, TopNExec
+from catalyst.execution.summary import StatisticsAggregateExec, is_summary
 from catalyst.execution.window import WindowExec
-from catalyst.expressions.base import TRUE, Expression
+from catalyst.expressions.base import TRUE, Attribute, Expression, SortOrder, replace_columns, unaliased
 from catalyst.expressions.predicates import Comparison, all_of, conjuncts
 from catalyst.logical import operators as op
 from catalyst.logical.plan import LogicalPlan
@@ -39,8 +40,32 @@ def scan(plan: LogicalPlan, planner: Planner) -> PhysicalPlan | None:
 def top_n(plan: LogicalPlan, planner: Planner) -> PhysicalPlan | None:
     match plan:
         case op.Limit(int(count), offset, op.Sort(order, child)) if 0 < count <= _LARGEST_TOP_N - offset:
-            best = TopNExec(count + offset, order, planner(child))
+            best = TopNExec(count + offset, order, _limited(planner(child), count + offset, order[0]))
             return steps.LimitExec(None, offset, best) if offset else best
+        case op.Limit(int(count), offset, child):
+            return steps.LimitExec(count, offset, _limited(planner(child), count + offset, None))
+    return None
+
+
+def _limited(plan: PhysicalPlan, count: int, order: SortOrder | None) -> PhysicalPlan:
+    """Tell a scan that only its first rows are wanted, if nothing but projections lie between."""
+    if isinstance(plan, steps.ProjectExec) and all(column.deterministic for column in plan.columns):
+        sources = {column.id: unaliased(column) for column in plan.columns}
+        order = order and order.replace(child=replace_columns(order.child, sources))
+        return plan.replace(child=_limited(plan.child, count, order))
+    if not isinstance(plan, scans.PruningScan) or not plan.condition.deterministic:
+        return plan
+    can_prune = plan.condition == TRUE if order is None else isinstance(order.child, Attribute)
+    return plan.replace(limit=count, order=order) if can_prune else plan
+
+
+def summary(plan: LogicalPlan, planner: Planner) -> PhysicalPlan | None:
+    match plan:
+        case op.Aggregate((), aggregates, op.Relation() | InMemoryRelation() as table):
+            if all(is_summary(column.child) for column in aggregates) and isinstance(
+                source := planner(table), scans.PruningScan
+            ):
+                return StatisticsAggregateExec(aggregates, source)
     return None
 
 
@@ -99,4 +124,4 @@ def one_to_one(plan: LogicalPlan, planner: Planner) -> PhysicalPlan | None:
     return None
 
 
-STRATEGIES: tuple[Strategy, ...] = (scan, top_n, join, one_to_one)
+STRATEGIES: tuple[Strategy, ...] = (scan, top_n, summary, join, one_to_one)
