@@ -1,0 +1,77 @@
+"""The block store keeps within its budget, and loses only what its levels allow."""
+
+import os
+
+from columnar import Vector
+from columnar import types as t
+from columnar.cache.batch import CachedColumn, CacheOptions
+from columnar.cache.store import BlockStore, StorageLevel
+from columnar.memory import MemoryBudget
+
+MEMORY, BOTH, DISK = StorageLevel.MEMORY_ONLY, StorageLevel.MEMORY_AND_DISK, StorageLevel.DISK_ONLY
+
+
+def store_of(limit):
+    budget = MemoryBudget(limit)
+    return BlockStore(budget), budget
+
+
+def test_the_least_recently_used_block_goes_to_disk_and_reads_back():
+    store, budget = store_of(250)
+    first, second = store.put(b"1" * 100, BOTH), store.put(b"2" * 100, BOTH)
+    store.get(first)
+    third = store.put(b"3" * 100, BOTH)
+    assert [block.place for block in (first, second, third)] == ["memory", "disk", "memory"]
+    assert store.get(second) == b"2" * 100
+    assert budget.used == 200
+
+
+def test_a_block_for_memory_only_is_dropped():
+    store, _ = store_of(150)
+    first, second = store.put(b"1" * 100, MEMORY), store.put(b"2" * 100, MEMORY)
+    assert (first.place, store.get(first), second.place) == ("evicted", None, "memory")
+
+
+def test_a_block_for_disk_only_takes_no_memory():
+    store, budget = store_of(1000)
+    block = store.put(b"1" * 100, DISK)
+    assert (store.get(block), block.place, budget.used) == (b"1" * 100, "disk", 0)
+
+
+def test_a_block_larger_than_the_budget_pushes_nothing_out():
+    store, _ = store_of(150)
+    small, large = store.put(b"1" * 100, BOTH), store.put(b"2" * 200, BOTH)
+    assert (small.place, large.place, store.get(large)) == ("memory", "disk", b"2" * 200)
+
+
+def test_expendable_blocks_go_first_and_push_nothing_out():
+    store, _ = store_of(250)
+    wanted, spare = store.put(b"1" * 100, MEMORY), store.put(b"2" * 100, MEMORY, expendable=True)
+    assert store.put(b"3" * 100, MEMORY, expendable=True).place == "evicted"
+    later = store.put(b"4" * 100, MEMORY)
+    assert [block.place for block in (wanted, spare, later)] == ["memory", "evicted", "memory"]
+
+
+def test_a_query_that_needs_memory_evicts_and_a_forgotten_block_frees_its_share():
+    store, budget = store_of(300)
+    blocks = [store.put(bytes([n]) * 100, BOTH) for n in range(3)]
+    assert budget.try_reserve(50)
+    assert budget.used == 250
+    blocks.clear()
+    assert budget.used == 50
+
+
+def test_a_block_that_meets_a_full_disk_is_absent(monkeypatch):
+    store, _ = store_of(0)
+    monkeypatch.setattr(os, "pwrite", lambda descriptor, buffer, start: 1)
+    assert store.get(store.put(b"1" * 100, BOTH)) is None
+
+
+def test_a_dropped_column_is_recomputed_and_kept_again():
+    store, _ = store_of(1000)
+    vector = Vector.from_list(t.INT, [3, None, 70_000])
+    column = CachedColumn(vector, store, CacheOptions(MEMORY, True, 3))
+    store.evict(1000)
+    assert (column.block.place, column.statistics.upper) == ("evicted", 70_000)
+    assert column.load(lambda: vector).to_list() == [3, None, 70_000]
+    assert column.load(lambda: 1 / 0).to_list() == [3, None, 70_000]
