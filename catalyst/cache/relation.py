@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import field
 
 from catalyst.cache.entry import CacheEntry
 from catalyst.expressions.base import Attribute
@@ -16,7 +17,7 @@ class InMemoryRelation(LeafNode, LogicalPlan):
     entry: CacheEntry
     output: tuple[Attribute, ...]
     positions: tuple[int, ...]
-    replaced: LogicalPlan
+    replaced: LogicalPlan = field(compare=False)
 
     def describe(self) -> str:
         generation = self.entry.generation

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from catalyst.expressions.base import Attribute, Literal
 from catalyst.logical.plan import LogicalPlan
 from catalyst.logical.rewriting import map_parts, map_plans
-from catalyst.optimizer import filters, operators, simplification, subqueries
+from catalyst.optimizer import filters, operators, repeats, simplification, subqueries
 from catalyst.optimizer.columns import prune_columns
 from catalyst.optimizer.decorrelation import decorrelate
 from catalyst.optimizer.estimates import Estimator
+from catalyst.optimizer.grouping_sets import cascade_grouping_sets
 from catalyst.optimizer.join_order import order_joins
 from catalyst.optimizer.python_functions import extract_python_functions
 from catalyst.optimizer.set_operations import set_difference_as_join
@@ -48,8 +50,14 @@ class Optimizer(RuleExecutor[LogicalPlan]):
         optional = [
             _SIMPLIFY,
             *([Batch("Extensions", FixedPoint(), *extra_rules)] if extra_rules else []),
+            Batch(
+                "Filter shared tables",
+                Once,
+                repeats.filter_shared_tables(partial(self.rewrite, batch=_SIMPLIFY)),
+            ),
             _DERIVE,
             _PUSH_DERIVED,
+            Batch("Share work", Once, cascade_grouping_sets(estimate), repeats.share_repeated_aggregates),
             Batch("Join order", Once, order_joins(estimate)),
             _PRUNE,
             _TIDY,

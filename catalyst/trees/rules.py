@@ -63,7 +63,7 @@ class RuleExecutor(Generic[N]):
     def execute(self, tree: N) -> N:
         for batch in self.batches:
             if any(rule.kinds for rule in batch.rules):
-                tree = self._rewrite(tree, batch)
+                tree = self.rewrite(tree, batch)
             for whole in batch.rules:
                 if not whole.kinds:
                     tree = self._first_change(tree, batch, [whole])
@@ -73,7 +73,7 @@ class RuleExecutor(Generic[N]):
         """Apply `change` to what a walk visits next. Plans add their expressions and subqueries."""
         return node.map_children(change)
 
-    def _rewrite(self, tree: N, batch: Batch) -> N:
+    def rewrite(self, tree: N, batch: Batch) -> N:
         # Settled nodes are remembered by identity, so going over a rule's result visits only its new nodes.
         settled: dict[int, tuple[Any, Any]] = {}
         limit = batch.strategy.limit
