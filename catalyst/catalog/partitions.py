@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from catalyst.catalog.definitions import Partition, Table
@@ -46,6 +46,12 @@ def matching(
             p for p, row in zip(candidates, values) if repr([row[place] for place in places]) in wanted
         )
     return found
+
+
+def spellings(table: Table, new: Collection[Partition], known: Sequence[Partition]) -> dict[Partition, Partition]:
+    """For each of `new` that has the values of a `known` one, that one."""
+    by_values = dict(zip(map(repr, values_of(table, known)), known)) if new else {}
+    return {p: by_values[v] for p, v in zip(new, map(repr, values_of(table, list(new)))) if v in by_values}
 
 
 def usual_path(table: Table, partition: Partition) -> str:

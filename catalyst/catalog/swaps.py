@@ -20,8 +20,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 
 from catalyst.catalog.definitions import new_key
+from catalyst.catalog.errors import WarehouseError
 from catalyst.catalog.store import Store, Transaction
 from catalyst.sources import storage
+from catalyst.sources.errors import WriteFailed
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +41,6 @@ class Plan:
         for source, target in reversed(self.moves):
             if os.path.lexists(target) and not os.path.lexists(source):
                 os.rename(target, source)
-        self.sync()
 
     def sync(self) -> None:
         changed = [*self.folders, *(path for move in self.moves for path in move)]
@@ -84,16 +85,32 @@ class Swaps:
         self.store = store
         self._locations: dict[str, Location] = {}
         self.cleanups: dict[str, weakref.finalize] = {}
+        self._half_done: dict[str, Plan] = {}
         for id, entry in store.swaps():
-            plan = Plan(**entry)
-            try:
-                plan.undo()
-            except OSError as error:  # the entry stays, for a start at which the folder can be written
-                log.error("Could not undo an unfinished write in %s: %s", plan.hidden[0], error)
-                continue
-            plan.clean_up()
-            with store.transaction() as transaction:
+            self.roll_back(id, Plan(**entry))
+
+    def roll_back(self, id: str, plan: Plan) -> None:
+        """It never raises, since the disk that failed the write may well fail this too."""
+        try:
+            plan.undo()
+        except OSError as error:
+            log.error("Could not undo an unfinished write in %s: %s", plan.hidden[0], error)
+            self._half_done[id] = plan
+            return
+        self._half_done.pop(id, None)
+        plan.clean_up()
+        with suppress(OSError, WarehouseError):  # undoing it again at the next start does no harm
+            plan.sync()
+            with self.store.transaction() as transaction:
                 transaction.journal(id, None)
+
+    def check_whole(self, path: str) -> None:
+        """Refuse a folder with half a write in it. Call it with the location's lock held."""
+        for id, plan in list(self._half_done.items()):
+            if path in map(os.path.dirname, plan.hidden):
+                self.roll_back(id, plan)
+                if id in self._half_done:
+                    raise WriteFailed(path=path, problem="an unfinished write must first be undone there")
 
     def location(self, path: str) -> Location:
         return self._locations.get(path) or self._locations.setdefault(path, Location())
@@ -156,6 +173,8 @@ class Swap:
         for location in locations:
             location.lock.acquire()
         try:
+            for path in self._locations:
+                self._swaps.check_whole(path)
             self._move()
             with self._swaps.store.transaction() as transaction:
                 yield transaction
@@ -172,10 +191,7 @@ class Swap:
     def abandon(self) -> None:
         plan, self._plan = self._plan, Plan()
         if plan.hidden:
-            plan.undo()
-            plan.clean_up()
-            with self._swaps.store.transaction() as transaction:
-                transaction.journal(self._id, None)
+            self._swaps.roll_back(self._id, plan)
 
     def _move(self) -> None:
         self._plan.moves += self._retired.items()

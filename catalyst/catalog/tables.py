@@ -96,6 +96,7 @@ class TableSource(Source):
         location = self.sources.swaps.location(commit.table.location or commit.table.key)
         with location.lock:
             commit = self.sources.latest(self.table)
+            self.sources.swaps.check_whole(commit.table.location or "")
             folders = partitions.folders_of(commit.table)
             values = self.values_of(list(folders))
             listed = [

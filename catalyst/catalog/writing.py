@@ -6,7 +6,7 @@ import os
 import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from types import TracebackType
 
 from catalyst.catalog import partitions
@@ -50,14 +50,17 @@ class _Staged:
     change: Change
     folder: str
     written: list[WrittenFile]
+    spellings: Mapping[Partition, Partition] = field(default_factory=dict)
+    """The partitions that the table already has under another writer's spelling."""
 
     def partition_of(self, file: WrittenFile) -> Partition:
-        return partitions.of_path(file.path, self.change.table)
+        partition = partitions.of_path(file.path, self.change.table)
+        return self.spellings.get(partition, partition)
 
     @property
     def touched(self) -> set[Partition]:
         named = [] if self.change.partition is None else [self.change.partition]
-        return {*map(self.partition_of, self.written), *named}
+        return {*map(self.partition_of, self.written), *(self.spellings.get(p, p) for p in named)}
 
     def replaced(self, table: Table, among: Iterable[Partition]) -> set[Partition]:
         written = [dict(enumerate(p)) for p in self.touched] if self.change.replaces_written else []
@@ -190,6 +193,7 @@ class Write:
         table = self._current(staged.change)[0]
         assert table.location
         folders = partitions.folders_of(table)
+        staged.spellings = partitions.spellings(table, staged.touched - folders.keys(), list(folders))
         for file in staged.written:
             source, partition = f"{staged.folder}/{file.path}", staged.partition_of(file)
             target = folders.get(partition) or os.path.dirname(f"{table.location}/{file.path}")

@@ -176,3 +176,17 @@ def test_a_write_that_fails_changes_nothing(scene, fault):
         assert scene.restarted() == outcome
         if outcome is scene.after:
             break
+
+
+def test_half_a_write_that_cannot_be_undone_is_never_read(db, tmp_path, monkeypatch):
+    db(f"CREATE TABLE t LOCATION '{tmp_path}/t' AS SELECT 1 AS n")
+    disk, renames = Disk(monkeypatch), itertools.count()
+
+    def turn_read_only(step):
+        if step == "rename" and next(renames):
+            raise OSError(errno.EROFS, os.strerror(errno.EROFS))
+
+    disk.on_step = turn_read_only
+    assert db.refusal("INSERT OVERWRITE t VALUES (2)") == db.refusal("TABLE t") == "TASK_WRITE_FAILED"
+    disk.on_step = None
+    assert db("TABLE t") == [(1,)]

@@ -1,0 +1,22 @@
+CREATE DATABASE shop COMMENT 'a shop' WITH DBPROPERTIES (team = 'sales');
+CREATE TABLE shop.orders (id INT COMMENT 'the key', note STRING DEFAULT 'none', day DATE)
+  PARTITIONED BY (day) COMMENT 'orders' TBLPROPERTIES (tier = 'gold');
+INSERT INTO shop.orders VALUES (1, 'a', DATE'2024-01-01'), (2, DEFAULT, DATE'2024-01-02'), (3, 'c', NULL);
+ALTER TABLE shop.orders PARTITION (day = '2024-01-02') RENAME TO PARTITION (day = '2024-01-03');
+ANALYZE TABLE shop.orders COMPUTE STATISTICS FOR COLUMNS id;
+CREATE TABLE shop.kinds (
+  b BOOLEAN, i1 TINYINT, i2 SMALLINT, i8 BIGINT, f FLOAT, d DOUBLE, wide DECIMAL(22,2), c CHAR(2), v VARCHAR(2),
+  folded STRING COLLATE UTF8_LCASE, bytes BINARY, t TIMESTAMP, n TIMESTAMP_NTZ, ym INTERVAL YEAR TO MONTH,
+  dt INTERVAL DAY, a ARRAY<INT>, m MAP<STRING, STRUCT<x: INT COMMENT 'inner'>>);
+INSERT INTO shop.kinds VALUES (true, 1, 2, 3, 1.5, 2.5, 12345678901234567890.12, 'c', 'v', 'Ab', X'7A',
+  TIMESTAMP'2024-01-02 03:04:05', TIMESTAMP_NTZ'2024-01-02 03:04:05', INTERVAL '1-2' YEAR TO MONTH,
+  INTERVAL '3' DAY, array(1), map('k', struct(1)));
+CREATE TABLE shop.legacy (a INT, b STRING) CLUSTERED BY (a) INTO 2 BUCKETS ROW FORMAT DELIMITED FIELDS TERMINATED BY '|';
+INSERT INTO shop.legacy VALUES (1, 'x');
+CREATE TABLE shop.outside (a INT, p INT) USING csv OPTIONS (header true) PARTITIONED BY (p) LOCATION '/nonexistent/outside';
+ALTER TABLE shop.outside ADD PARTITION (p = 1) LOCATION '/nonexistent/one';
+CREATE FUNCTION shop.gross(net INT, factor INT DEFAULT 2) RETURNS INT RETURN net * factor;
+CREATE VIEW shop.big (id, gross COMMENT 'with tax') AS SELECT id, shop.gross(id) AS g FROM shop.orders WHERE id > 2;
+CREATE ROLE clerks;
+GRANT ROLE clerks TO bob;
+GRANT SELECT ON shop.big TO ROLE clerks;
