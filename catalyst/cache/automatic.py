@@ -43,6 +43,8 @@ class AutomaticCache:
         self, source: Source, snapshot: Snapshot, positions: Sequence[int]
     ) -> Callable[[Split], Iterator[Batch]]:
         """Counts one scan, and gives what reads its splits as `Split.read` would."""
+        if not source.worth_keeping:
+            return lambda split: split.read(positions)
         keys = {split.key for split in snapshot.splits}
         with self._lock:
             state = self._sources.setdefault(source, SourceColumns())

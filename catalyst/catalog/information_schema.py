@@ -122,6 +122,8 @@ def views(catalog: Lister) -> Iterator[Row]:
 class Listing(Source):
     """One of the tables as one user sees it."""
 
+    worth_keeping = False
+
     def __init__(self, table: Table, catalog: Lister) -> None:
         self.schema = table.schema
         self._catalog = catalog

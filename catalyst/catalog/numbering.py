@@ -27,6 +27,8 @@ def file_numbers(row_numbers: Array) -> Array:
 class NumberedRows(Source, Snapshot):
     """It serves one statement, and is equal only to itself."""
 
+    worth_keeping = False
+
     def __init__(self, table: Table, snapshot: TableSnapshot, files: Sequence[StoredFile]) -> None:
         self.schema = StructType((*table.plain_schema.fields, StructField("row number", BIGINT)))
         self.version = snapshot.version

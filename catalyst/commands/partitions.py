@@ -140,9 +140,9 @@ def show_partitions(command: commands.ShowPartitions, environment: Environment) 
         raise errors.NoPartitionsToShow(sub="PARTITION_SCHEMA_IS_EMPTY", name=table.full_name)
     selection = targets.selection(command.partition, table, environment)
     found = partitions.matching(table, partitions.all_of(table), [selection])
-    by_path = sorted((partitions.usual_path(table, partition), partition) for partition in found)
+    paths = sorted(partitions.usual_path(table, partition) for partition in found)
     if command.as_json:
         return json_result(
-            {"partitions": [dict(zip(table.partition_names, values)) for _, values in by_path]}
+            {"partitions": [dict(part.split("=") for part in path.split("/")) for path in paths]}
         )
-    return result(("partition",), [(path,) for path, _ in by_path])
+    return result(("partition",), [(path,) for path in paths])

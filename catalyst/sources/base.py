@@ -45,6 +45,8 @@ class Source:
     """A table's data. Two sources are equal, and hash alike, only if they always hold the same rows."""
 
     schema: StructType
+    worth_keeping = True
+    """Whether the automatic cache may hold on to it and its rows."""
 
     def snapshot(self) -> Snapshot:
         """The current contents. They stay readable, where the format allows, while the snapshot is held."""
