@@ -31,8 +31,11 @@ class SQLContext:
         warehouse: str | PathLike[str] | None = None,
         memory_limit: int | None = None,
         conf: Mapping[str, Any] | None = None,
+        cluster: str | None = None,
     ) -> None:
-        shared = SharedState(None if warehouse is None else Path(warehouse), memory_limit, conf or {})
+        shared = SharedState(
+            None if warehouse is None else Path(warehouse), memory_limit, conf or {}, cluster
+        )
         self._open(shared, getpass.getuser())
 
     def _open(self, shared: SharedState, user: str) -> None:

@@ -20,6 +20,8 @@ class QueryControl:
         self.tasks_done = 0
         self.tasks_known = 0
         """Grows as each pipeline starts."""
+        self.first_partition = 0
+        """The number of a pipeline's first morsel. On a cluster, each task has a range of its own."""
         self.warnings: list[str] = []
         self.measures_operators = False
         self.running: tuple[PhysicalPlan, Metrics] | None = None
@@ -49,3 +51,8 @@ _current: ContextVar[QueryControl | None] = ContextVar("control", default=None)
 def check_cancelled() -> None:
     if control := _current.get():
         control.check()
+
+
+def current_control() -> QueryControl:
+    """That of the statement for which this thread works, if it does."""
+    return _current.get() or QueryControl()

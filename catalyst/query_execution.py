@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import logging
 from collections.abc import Callable, Generator, Hashable, Iterator, Mapping
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from catalyst.analyzer import Analyzer
 from catalyst.analyzer.scope import Resolved
@@ -28,10 +28,14 @@ from catalyst.planner import STRATEGIES, Planner, prepare
 from catalyst.session import SessionState
 from catalyst.settings import WHOLE_STAGE, Settings
 from catalyst.sources.base import Snapshots
+from catalyst.sources.writer import WriteTo, WrittenFile
 from columnar import Batch
 from columnar.lazy import lazy
 from columnar.memory import Reservation
 from columnar.types import StructType
+
+if TYPE_CHECKING:
+    from catalyst.execution.cluster.statement import Workers
 
 log = logging.getLogger(__name__)
 
@@ -160,7 +164,7 @@ class QueryExecution:
         with as_sql_errors():
             if self._kept is not None and self._kept.still_fits(self._shared.cache.registry, self._estimate):
                 return self._kept.physical
-            physical = prepare(self.sparkPlan, self._planner)
+            physical = self._prepare(self.sparkPlan)
             self._keep(physical)
             return physical
 
@@ -181,7 +185,11 @@ class QueryExecution:
     @contextlib.contextmanager
     def running(self) -> Iterator[Run]:
         """The threads, memory and snapshots of this statement."""
-        with as_sql_errors(), contextlib.closing(Reservation(self._shared.budget)) as memory:
+        with (
+            as_sql_errors(),
+            contextlib.closing(Reservation(self._shared.budget)) as memory,
+            self._on_workers() as workers,
+        ):
             yield Run(
                 self.settings,
                 self.control,
@@ -190,7 +198,24 @@ class QueryExecution:
                 memory,
                 self.metrics,
                 self._plan_for_cache,
+                workers=workers,
             )
+
+    def write_on_workers(self, write: WriteTo, folder: str) -> list[WrittenFile] | None:
+        """None if the rows are not on a cluster's workers. Then nothing has run."""
+        if self._shared.cluster is None:
+            return None
+        plan = self.executedPlan
+        self.control.running = plan, self.metrics
+        with self.running() as run:
+            return run.workers.write(run, plan, write, folder) if run.workers else None
+
+    def _on_workers(self) -> contextlib.AbstractContextManager[Workers | None]:
+        if self._shared.cluster is None:
+            return contextlib.nullcontext()
+        from catalyst.execution.cluster.statement import Workers
+
+        return contextlib.closing(Workers(self._shared.cluster, self.control))
 
     def explain(self, mode: str = "simple") -> str:
         """Only `analyze` runs anything. A phase that fails shows its error in its place."""
@@ -278,7 +303,14 @@ class QueryExecution:
 
     def _plan_for_cache(self, plan: LogicalPlan) -> PhysicalPlan:
         optimized = self._optimize(self._shared.cache.substitute(plan, whole=False))
-        return prepare(self._planner(optimized), self._planner)
+        return self._prepare(self._planner(optimized))
+
+    def _prepare(self, plan: PhysicalPlan) -> PhysicalPlan:
+        if self._shared.cluster is None:
+            return prepare(plan, self._planner)
+        from catalyst.planner.distribution import Distribution
+
+        return prepare(plan, self._planner, Distribution(self._planner, self.settings))
 
     def _nested(self, plan: LogicalPlan) -> QueryExecution:
         nested = QueryExecution(self._session, plan, None, self.control, self.settings)

@@ -1,4 +1,5 @@
 import os
+from contextlib import closing
 
 # A stray index in a kernel would corrupt memory silently. This must be set before numba is imported.
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
@@ -6,11 +7,31 @@ os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 import pytest
 
 from catalyst import SQLContext
+from tests.samples import DISTRIBUTED
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--cluster", action="store_true", help="Run the queries of `session` on two Dask workers."
+    )
+
+
+@pytest.fixture(scope="session")
+def scheduler():
+    """The address of a local Dask scheduler with two workers."""
+    from catalyst.execution.cluster.local import LocalProcesses
+
+    with closing(LocalProcesses(2)) as processes:
+        yield processes.address
 
 
 @pytest.fixture
-def session():
-    context = SQLContext(conf={"spark.sql.session.timeZone": "UTC"})
+def session(request):
+    conf = {"spark.sql.session.timeZone": "UTC"}
+    if request.config.getoption("--cluster"):
+        context = SQLContext(conf=conf | DISTRIBUTED, cluster=request.getfixturevalue("scheduler"))
+    else:
+        context = SQLContext(conf=conf)
     yield context
     context.stop()
 

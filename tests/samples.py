@@ -60,3 +60,7 @@ def sql_order(value, type):
         case t.StructType():
             return (1, tuple(map(sql_order, value, type.types)))
     return (1, value)
+
+
+DISTRIBUTED = {"firesteel.cluster.minRows": 0, "spark.sql.adaptive.coalescePartitions.minPartitionSize": 0}
+"""The settings under which even the smallest table is spread over a cluster's workers, and shuffled."""

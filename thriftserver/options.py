@@ -69,6 +69,7 @@ class ServerOptions:
     warehouse: Path | None = None
     memory_limit: int | None = None
     conf: Mapping[str, str] = field(default_factory=dict)
+    cluster: str | None = None
     init: Path | None = None
     limits: Limits = Limits()
     ignore_plain_session_keys: bool = False

@@ -142,7 +142,12 @@ class Server:
 def open_engine(options: ServerOptions) -> tuple[SQLContext, list[str]]:
     """The first session, and the names of the tables that the served paths became."""
     try:
-        root = SQLContext(warehouse=options.warehouse, memory_limit=options.memory_limit, conf=options.conf)
+        root = SQLContext(
+            warehouse=options.warehouse,
+            memory_limit=options.memory_limit,
+            conf=options.conf,
+            cluster=options.cluster,
+        )
     except (SqlError, OSError) as error:
         raise StartupError(f"Cannot start: {_reason(error)}") from None
     tables = []

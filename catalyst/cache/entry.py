@@ -100,6 +100,8 @@ class CacheEntry:
         return current.pin(positions) if current is not None and current.versions == versions else None
 
     def _build(self, plan: LogicalPlan, versions: tuple[Hashable, ...], builder: Builder) -> Generation:
+        if remote := builder.cache_on_workers(plan, versions, self.generation, self.options):
+            return remote
         types = self.plan.schema.types
         if relation := underlying_relation(self.plan):
             splits = builder.snapshots[relation.source].splits

@@ -39,6 +39,16 @@ class Builder(Protocol):
     def rows_of(self, plan: LogicalPlan) -> Iterator[Batch]:
         """Keyed by position. Other cached plans serve parts of `plan`, but never the whole."""
 
+    def cache_on_workers(
+        self,
+        plan: LogicalPlan,
+        versions: tuple[Hashable, ...],
+        previous: Generation | None,
+        options: CacheOptions,
+        /,
+    ) -> Generation | None:
+        """None unless there is a cluster, and the plan's rows are there."""
+
     def parallel(self, work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]: ...
 
 
@@ -163,14 +173,14 @@ def from_plan(
     plan: LogicalPlan, store: BlockStore, options: CacheOptions, builder: Builder
 ) -> list[CachedBatch]:
     batches: list[CachedBatch] = []
-    for batch in _evenly_cut(builder.rows_of(plan), options.batch_rows):
+    for batch in evenly_cut(builder.rows_of(plan), options.batch_rows):
         columns = builder.parallel(lambda vector: CachedColumn(vector, store, options), batch.vectors())
         sample = sample_of(batch, _LEAST_SAMPLE_ROWS if batches else _SAMPLE_ROWS)
         batches.append(CachedBatch(list(columns), batch.length, sample))
     return batches
 
 
-def _evenly_cut(batches: Iterable[Batch], rows: int) -> Iterator[Batch]:
+def evenly_cut(batches: Iterable[Batch], rows: int) -> Iterator[Batch]:
     pending: list[Batch] = []
     length = 0
     for batch in batches:

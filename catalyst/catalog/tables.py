@@ -183,7 +183,7 @@ class _Follower:
     def __init__(
         self, source: TableSource, format: FileFormat, file: DataFile, location: Location, era: Era
     ) -> None:
-        self._source, self._format, self._file, self._location, self._era = (
+        self._source, self._format, self.file, self._location, self._era = (
             source,
             format,
             file,
@@ -193,19 +193,29 @@ class _Follower:
 
     def retired_splits(self, error: FileChanged) -> Sequence[Split]:
         with self._location.lock:  # the swap may be under way
-            path = self._era.find(self._file.path)
+            path = self._era.find(self.file.path)
         moved = storage.look_up(path) if path else None
         # A move alters only the last part of a version, the inode's change time.
-        if not isinstance(moved, DataFile) or moved.version[:-1] != self._file.version[:-1]:  # type: ignore[index]
+        if not isinstance(moved, DataFile) or moved.version[:-1] != self.file.version[:-1]:  # type: ignore[index]
             raise error
-        return _cut(self._source, self._format, moved._replace(partition=self._file.partition))
+        return _cut(self._source, self._format, moved._replace(partition=self.file.partition))
 
 
 class _FolderSplit(Split):
+    is_portable = True
+
     def __init__(self, split: Split, number: int, follower: _Follower) -> None:
         self.key, self.rows, self.size = split.key, split.rows, split.size
         self.statistics = split.statistics  # type: ignore[method-assign]
         self._split, self._number, self._follower = split, number, follower
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """A worker cannot follow the file, so it is told where that is now."""
+        try:
+            storage.check_unchanged(self._follower.file)
+        except FileChanged as error:
+            return self._follower.retired_splits(error)[self._number].__reduce__()
+        return self._split.__reduce__()
 
     def read(self, columns: Sequence[int]) -> Iterator[Batch]:
         sent = 0

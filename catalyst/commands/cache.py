@@ -208,12 +208,12 @@ def _totals(columns: Iterable[CachedColumn]) -> tuple[str, int, int]:
     """Where the columns are, and their raw and stored bytes."""
     places, raw, stored = set(), 0, 0
     for column in columns:
-        place = column.block.place
+        place = column.place
         places.add(place)
         raw += column.raw_size
         stored += 0 if place == "evicted" else column.size
     return (
-        ", ".join(place for place in ("memory", "disk", "evicted") if place in places) or "memory",
+        ", ".join(place for place in ("memory", "disk", "evicted", "workers") if place in places) or "memory",
         raw,
         stored,
     )

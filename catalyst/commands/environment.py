@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
@@ -14,6 +14,7 @@ from catalyst.catalog.session import SessionCatalog
 from catalyst.control import QueryControl
 from catalyst.logical.plan import LogicalPlan
 from catalyst.settings import RuntimeConfig, Settings
+from catalyst.sources.writer import QueryRows, WriteTo, WrittenFile
 from columnar import Batch
 
 
@@ -21,6 +22,8 @@ class Execution(Protocol):
     """The part of `QueryExecution` that commands use."""
 
     def batches(self) -> Iterator[Batch]: ...
+
+    def write_on_workers(self, write: WriteTo, folder: str) -> list[WrittenFile] | None: ...
 
     def running(self) -> AbstractContextManager[Builder]: ...
 
@@ -38,9 +41,10 @@ class Environment:
     execution: Callable[[LogicalPlan], Execution]
     """Starts on a plan, resolved or not, as part of this statement."""
 
-    def run(self, plan: LogicalPlan) -> Iterator[Batch]:
+    def run(self, plan: LogicalPlan) -> Iterable[Batch]:
         """The plan's rows, in batches keyed by position."""
-        return self.execution(plan).batches()
+        execution = self.execution(plan)
+        return QueryRows(execution.batches, execution.write_on_workers)
 
 
 Handler = Callable[[Any, Environment], LogicalPlan | None]

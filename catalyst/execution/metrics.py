@@ -30,6 +30,17 @@ class Metrics:
         with self._lock:
             self._counters[operator.number][counter] += amount
 
+    def merge(self, other: Metrics) -> None:
+        """Add what a task measured on a worker."""
+        with self._lock:
+            for number, counters in other._counters.items():
+                self._counters[number].update(counters)
+            for number, seconds in other._seconds.items():
+                self._seconds[number] += seconds
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Metrics, (self.detailed,), {"_seconds": self._seconds, "_counters": self._counters}
+
     def counters(self, operator: Any) -> dict[str, int]:
         with self._lock:
             return dict(self._counters.get(operator.number, {}))

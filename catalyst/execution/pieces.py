@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from catalyst.cache.generation import Generation
 from catalyst.errors import SqlError
 from catalyst.execution.selection import Selector
 from catalyst.expressions.base import TRUE, Attribute, Expression, Literal, SortOrder
@@ -30,6 +31,8 @@ class Pieces:
     ranges: Callable[[Attribute], ColumnRanges]
     read: Callable[[int], Iterable[Batch]]
     count_scan: Callable[[int, int], None] = lambda read, skipped: None
+    generation: Generation | None = None
+    """Of which they are the batches, if they are cached."""
 
     def matching(self, condition: Expression) -> list[int]:
         """Those that may have a row that meets the condition."""

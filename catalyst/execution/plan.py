@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from catalyst.control import QueryControl
 from catalyst.errors import TooManyRows
@@ -24,6 +24,10 @@ from columnar import Batch, Vector
 from columnar.lazy import lazy
 from columnar.memory import Reservation
 from columnar.types import DataType
+
+if TYPE_CHECKING:
+    from catalyst.cache.generation import Generation
+    from catalyst.execution.cluster.statement import Workers
 
 T = TypeVar("T")
 Filters = tuple[RuntimeFilter, ...]
@@ -92,6 +96,8 @@ class Run:
     plan_for_cache: Callable[[LogicalPlan], PhysicalPlan]
     shared: dict[Any, Any] = field(default_factory=dict)
     """Results that several operators read: of CTEs, scalar subqueries and a recursion's last round."""
+    workers: Workers | None = None
+    """The statement's hold on the cluster, if the server has one."""
 
     @property
     def threads(self) -> int:
@@ -100,13 +106,20 @@ class Run:
     def open(self, plan: PhysicalPlan, filters: Filters = ()) -> Stream[Batch]:
         self.control.check()
         filters = tuple(wanted for wanted in filters if wanted.column.id in plan.id_set)
-        if plan.has_subqueries:
-            plan = plan.map_expressions(lambda expression: expression.substitute(self._subquery_value))
+        plan = self.with_subquery_values(plan)
         if not self.metrics.detailed:
             return plan.open(self, filters)
         with self.metrics.timing(plan):
             stream = plan.open(self, filters)
         return replace(stream, read=lambda morsel: self.metrics.measured(plan, lambda: stream.read(morsel)))
+
+    def with_subquery_values(self, plan: PhysicalPlan) -> PhysicalPlan:
+        if not plan.has_subqueries:
+            return plan
+        return plan.map_expressions(lambda expression: expression.substitute(self._subquery_value))
+
+    def cache_on_workers(self, *request: Any) -> Generation | None:
+        return None if self.workers is None else self.workers.cache(self, *request)
 
     def _subquery_value(self, part: Expression) -> Expression | None:
         if not isinstance(part, PlannedSubquery):

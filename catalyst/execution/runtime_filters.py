@@ -14,6 +14,7 @@ from catalyst.expressions.predicates import And, Comparison
 from columnar import Batch, Vector
 from columnar.kernels.membership import IntegerFilter
 from columnar.lazy import lazy
+from columnar.types import BIGINT
 
 _USEFUL_PASS_RATE = 0.7
 _RETRY_EVERY = 8
@@ -26,6 +27,14 @@ class BuildKeys:
         self._values = values
         if built is not None:
             self.__dict__["filter"] = built
+
+    @staticmethod
+    def of(built: IntegerFilter) -> BuildKeys:
+        return BuildKeys(Vector.from_list(BIGINT, []), built)
+
+    @property
+    def bounds(self) -> tuple[int, int]:
+        return self.filter.low, self.filter.high
 
     @lazy
     def filter(self) -> IntegerFilter:
@@ -40,9 +49,7 @@ class RuntimeFilter(NamedTuple):
 
     def as_range(self) -> Expression:
         """A looser form, which statistics can test."""
-        low, high = (
-            Literal(bound, self.column.type) for bound in (self.keys.filter.low, self.keys.filter.high)
-        )
+        low, high = (Literal(bound, self.column.type) for bound in self.keys.bounds)
         return And((Comparison(">=", self.column, low), Comparison("<=", self.column, high)))
 
 

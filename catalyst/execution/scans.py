@@ -164,6 +164,7 @@ class InMemoryTableScanExec(PruningScan):
             lambda column: generation.ranges(positions[column.id]),
             lambda number: (pinned.read(number, self.ids),),
             entry.count_scan,
+            generation,
         )
 
     def _computed(self, run: Run) -> Stream[Batch]:

@@ -13,6 +13,7 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate, chain
 from typing import Any, Generic, TypeVar
 
@@ -123,7 +124,11 @@ def in_order(stream: Stream[T], pool: ThreadPool, threads: int, control: QueryCo
     """The stream's items in order, with later morsels worked on meanwhile. An error comes in its turn too."""
     run, read = control.tasks_known, stream.read
     stream = Stream(
-        stream.count, lambda morsel: within(Partition(morsel, run), control, read), stream.barriers
+        stream.count,
+        lambda morsel: within(
+            Partition(control.first_partition + morsel, run), control, partial(read, morsel)
+        ),
+        stream.barriers,
     )
     control.tasks_known += stream.count
     if stream.count > 1 and threads > 1:

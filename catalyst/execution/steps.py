@@ -102,8 +102,12 @@ class UnionExec(PhysicalPlan):
         return Stream.chain([self._open_input(plan, run, filters) for plan in self.inputs])
 
     def _open_input(self, plan: PhysicalPlan, run: Run, filters: Filters) -> Stream[Batch]:
-        own = tuple(RuntimeFilter(plan.output[self.ids.index(f.column.id)], f.keys) for f in filters)
-        return run.open(plan, own).map(lambda batch: batch.rekeyed(plan.ids, self.ids))
+        return run.open(plan, self.filters_for(plan, filters)).map(
+            lambda batch: batch.rekeyed(plan.ids, self.ids)
+        )
+
+    def filters_for(self, plan: PhysicalPlan, filters: Filters) -> Filters:
+        return tuple(RuntimeFilter(plan.output[self.ids.index(f.column.id)], f.keys) for f in filters)
 
 
 class LimitExec(UnaryNode, PhysicalPlan):

@@ -33,6 +33,8 @@ class StatisticsAggregateExec(UnaryNode, PhysicalPlan):
 
     aggregates: tuple[Alias, ...]
     child: PruningScan
+    otherwise: PhysicalPlan | None = None
+    """What reads the rows then, if not this process."""
 
     @lazy
     def output(self) -> tuple[Attribute, ...]:
@@ -45,6 +47,8 @@ class StatisticsAggregateExec(UnaryNode, PhysicalPlan):
             if all(answers):
                 self.child.count_scan(run, pieces, read=0)
                 return stream_of(Batch(dict(zip(self.ids, filter(None, answers))), 1))
+        if self.otherwise is not None:
+            return run.open(self.otherwise)
         return HashAggregateExec((), self.aggregates, self.child, number=self.number).open(run, ())
 
 

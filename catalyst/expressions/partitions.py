@@ -32,14 +32,14 @@ def current_partition() -> Partition:
     return _current.get() or Partition()
 
 
-def within(partition: Partition, control: QueryControl, read: Callable[[int], Iterable[T]]) -> Iterator[T]:
+def within(partition: Partition, control: QueryControl, read: Callable[[], Iterable[T]]) -> Iterator[T]:
     """The items that `read` gives for a partition, each of them made while it is the current one."""
     items = None
     while True:
         outer = _current.set(partition)
         try:
             with control.current():
-                items = items or iter(read(partition.index))
+                items = items or iter(read())
                 item = next(items)
         except StopIteration:
             return

@@ -32,14 +32,20 @@ class Planner:
             self._planned[id(plan)] = plan, physical
         return self._planned[id(plan)][1]
 
+    def origins(self) -> dict[int, LogicalPlan]:
+        """What each operator so far was planned from, by the operator's `id`."""
+        return {id(physical): logical for logical, physical in self._planned.values()}
 
-def prepare(plan: PhysicalPlan, planner: Planner) -> PhysicalPlan:
-    """Plan the scalar subqueries, and number the operators for their metrics."""
+
+def prepare(
+    plan: PhysicalPlan, planner: Planner, place: Callable[[PhysicalPlan], PhysicalPlan] = lambda plan: plan
+) -> PhysicalPlan:
+    """Plan the scalar subqueries, `place` the operators on a cluster, and number the operators for their metrics."""
     prepared: dict[int, PhysicalPlan] = {}
 
     def planned(part: Expression) -> Expression | None:
         if isinstance(part, ScalarSubquery):
-            return PlannedSubquery(visit(planner(part.plan)), part.type, origin=part.origin)
+            return PlannedSubquery(visit(place(planner(part.plan))), part.type, origin=part.origin)
         return None
 
     def visit(node: PhysicalPlan) -> PhysicalPlan:
@@ -48,4 +54,4 @@ def prepare(plan: PhysicalPlan, planner: Planner) -> PhysicalPlan:
             prepared[id(node)] = ready.map_children(visit).replace(number=new_id())
         return prepared[id(node)]
 
-    return visit(plan)
+    return visit(place(plan))

@@ -19,6 +19,8 @@ class Split:
     """The exact number of rows, where the metadata has it."""
     size: int
     """Bytes in storage."""
+    is_portable = False
+    """Whether it can be pickled, for a worker that shares the storage to read."""
 
     def statistics(self, column: int) -> ColumnStatistics:
         """What the metadata or the partition folder says of the column at this position in the schema."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from catalyst.expressions.semistructured.options import Options
@@ -45,12 +46,17 @@ class _Shape:
 
 
 class _FileSplit(Split):
+    is_portable = True
+
     def __init__(self, shape: _Shape, file: DataFile, number: int, piece: Piece) -> None:
         self.key = (shape.text, file, number)
         self.rows, self.size = piece.rows, piece.size
         self.file = file
-        self._shape, self._piece = shape, piece
+        self._shape, self._number, self._piece = shape, number, piece
         self._partition = dict(zip(shape.partition_positions, file.partition))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _split_again, (self._shape, self.file, self._number)
 
     def statistics(self, column: int) -> ColumnStatistics:
         if column not in self._partition:
@@ -71,6 +77,15 @@ class _FileSplit(Split):
                 else:
                     vectors[column] = Constant.of(fields[column].type, self._partition[column], batch.length)
             yield Batch(vectors, batch.length)
+
+
+def _split_again(shape: _Shape, file: DataFile, number: int) -> _FileSplit:
+    return _FileSplit(shape, file, number, _pieces(shape, file)[number])
+
+
+@lru_cache(maxsize=64)
+def _pieces(shape: _Shape, file: DataFile) -> Sequence[Piece]:
+    return shape.format.pieces(file, shape.stored_schema)
 
 
 class FileSnapshot(Snapshot):

@@ -6,7 +6,7 @@ import os
 import re
 import stat
 import time
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -145,3 +145,14 @@ def sync(path: str) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def sync_folders(root: str, relative: Iterable[str]) -> None:
+    """Sync these folders in `root`, those between, and `root` itself."""
+    folders = {""}
+    for folder in relative:
+        while folder not in folders:
+            folders.add(folder)
+            folder = os.path.dirname(folder)
+    for folder in folders:
+        sync(os.path.join(root, folder))

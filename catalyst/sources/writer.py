@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -34,6 +34,21 @@ class WrittenFile(NamedTuple):
     """The value of each partition column, in internal form. An empty string has become NULL."""
 
 
+WriteTo = Callable[[Iterable[Batch], str], list[WrittenFile]]
+"""Writes batches to a folder."""
+
+
+@dataclass(frozen=True)
+class QueryRows:
+    """The rows of a query that has not run yet. On a cluster, the workers that make them can write them too."""
+
+    batches: Callable[[], Iterator[Batch]]
+    write_on_workers: Callable[[WriteTo, str], list[WrittenFile] | None]
+
+    def __iter__(self) -> Iterator[Batch]:
+        return self.batches()
+
+
 def write_files(
     batches: Iterable[Batch],
     schema: StructType,
@@ -55,6 +70,13 @@ def write_files(
         raise OnlyPartitionColumns
     files = _Files(format, StructType(tuple(schema.fields[position] for position in stored)), folder)
     try:
+        if isinstance(batches, QueryRows):
+            written = batches.write_on_workers(
+                lambda rows, to: write_files(rows, schema, format, to, partition_columns, zone), folder
+            )
+            if written:
+                return written
+            batches = batches if written is None else ()
         for batch in batches:
             vectors = batch.vectors()
             data = Batch.of([vectors[position] for position in stored])
@@ -146,13 +168,7 @@ class _Files:
             self._flush(partition)
         for folder in list(self._open):
             self._close(folder)
-        folders = {""}
-        for folder in self._partitions:
-            while folder not in folders:
-                folders.add(folder)
-                folder = os.path.dirname(folder)
-        for folder in folders:
-            storage.sync(os.path.join(self._root, folder))
+        storage.sync_folders(self._root, self._partitions)
         return sorted(self._written, key=lambda written: written.path)
 
     def abandon(self) -> None:

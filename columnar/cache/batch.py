@@ -46,6 +46,10 @@ class CachedColumn:
     def size(self) -> int:
         return self.block.size + self.format.encoding.nbytes
 
+    @property
+    def place(self) -> str:
+        return self.block.place
+
     def buffer(self) -> bytes | None:
         return self._store.get(self.block)
 

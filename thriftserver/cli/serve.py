@@ -38,6 +38,9 @@ _PORT = click.IntRange(0, 65535)
 @click.option("--memory-limit", metavar="SIZE", help="Such as 1GB. By default, a share of the machine's.")
 @click.option("--conf", multiple=True, metavar="KEY=VALUE", help="A setting for every session.")
 @click.option("--init", type=_FILE, metavar="FILE.py", help="Call init(context) of this file at the start.")
+@click.option(
+    "--cluster", metavar="ADDRESS", help="A Dask scheduler: tcp://HOST:PORT, tls://HOST:PORT or local:N."
+)
 @click.option("--sample", is_flag=True, help="Serve small made-up tables if no PATH is given.")
 @click.option("--limit", multiple=True, metavar="NAME=VALUE", help="Change a limit, such as connections=200.")
 @click.option("--ignore-plain-session-keys", is_flag=True, help="Ignore unprefixed settings, as Spark does.")

@@ -48,15 +48,15 @@ class JoinExec(BinaryNode, PhysicalPlan):
         """The keys with the probe side's expression on the left."""
         return [key.flipped() for key in self.keys] if self.builds_left else self.keys
 
-    def _keeps_unmatched(self, side: PhysicalPlan) -> bool:
+    def keeps_unmatched(self, side: PhysicalPlan) -> bool:
         return self.kind in (_KEEP_UNMATCHED_LEFT if side is self.left else _KEEP_UNMATCHED_RIGHT)
 
     def open(self, run: Run, filters: Filters) -> Stream[Batch]:
         build_side, probe_side = self.sides
-        build = run.collect(build_side, self._filters_for(build_side, filters))
+        build = run.collect(build_side, self.filters_for(build_side, filters))
         matcher = Matcher(build, self.probe_keys, self.residual, run.control)
-        filters = self._filters_for(probe_side, filters)
-        if not self._keeps_unmatched(probe_side):
+        filters = self.filters_for(probe_side, filters)
+        if not self.keeps_unmatched(probe_side):
             if not build:
                 return Stream.of([])
             filters += matcher.filters()
@@ -65,7 +65,7 @@ class JoinExec(BinaryNode, PhysicalPlan):
         if step := self.step(matcher):
             return then(run, probe, step)
         if self.kind.shows_right:
-            found = np.zeros(build.length, np.bool_) if self._keeps_unmatched(build_side) else None
+            found = np.zeros(build.length, np.bool_) if self.keeps_unmatched(build_side) else None
             pairs = probe.flat_map(partial(self._joined, matcher, found))
             return pairs if found is None else pairs.then(lambda: _padded(build.where(~found), probe_side))
         if not self.builds_left:
@@ -86,10 +86,10 @@ class JoinExec(BinaryNode, PhysicalPlan):
             return probe(lambda batch: self._decided(batch, matcher.matched(batch)))
         return None
 
-    def _filters_for(self, side: PhysicalPlan, filters: Filters) -> Filters:
+    def filters_for(self, side: PhysicalPlan, filters: Filters) -> Filters:
         """The filters from above that `side` may apply, with those that reach it across an equality."""
         other = self.right if side is self.left else self.left
-        if not filters or self._keeps_unmatched(other):  # dropping rows would turn matches into NULLs
+        if not filters or self.keeps_unmatched(other):  # dropping rows would turn matches into NULLs
             return ()
         twins = {
             theirs.id: ours
@@ -97,7 +97,7 @@ class JoinExec(BinaryNode, PhysicalPlan):
             for ours, theirs in [(key.left, key.right) if side is self.left else (key.right, key.left)]
             if isinstance(ours, Attribute)
             and isinstance(theirs, Attribute)
-            and not self._keeps_unmatched(side)
+            and not self.keeps_unmatched(side)
         }
         return filters + tuple(
             RuntimeFilter(twins[f.column.id], f.keys) for f in filters if f.column.id in twins
@@ -105,7 +105,7 @@ class JoinExec(BinaryNode, PhysicalPlan):
 
     def _joined(self, matcher: Matcher, build_found: Mask | None, probe: Batch) -> Iterator[Batch]:
         build_side, probe_side = self.sides
-        found = np.zeros(probe.length, np.bool_) if self._keeps_unmatched(probe_side) else None
+        found = np.zeros(probe.length, np.bool_) if self.keeps_unmatched(probe_side) else None
         for probe_rows, build_rows in matcher.pairs(probe):
             if found is not None:
                 if self.kind is JoinKind.SINGLE and (found[probe_rows[0]] or not np.diff(probe_rows).all()):

@@ -1,0 +1,83 @@
+"""`local:N`: a Dask scheduler and N single-threaded workers on loopback, which end when their starter does.
+
+The scheduler gets a process of its own, where it does not compete with planning for the GIL.
+"""
+
+from __future__ import annotations
+
+import logging
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from catalyst.execution.cluster.errors import ClusterUnavailable
+from columnar import memory
+
+_LOOPBACK = "127.0.0.1"
+_STOP_SECONDS = 20
+
+
+class LocalProcesses:
+    """`worker_memory` is each worker's limit. By default they share what a server alone would take."""
+
+    def __init__(self, workers: int, worker_memory: int | None = None) -> None:
+        limit = worker_memory or memory.default_limit() // workers
+        path = os.pathsep.join(filter(None, [str(Path(__file__).parents[3]), os.environ.get("PYTHONPATH")]))
+        self._process = subprocess.Popen(
+            [sys.executable, "-c", f"import {__name__} as local; local.serve({workers}, {limit})"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            env={**os.environ, "PYTHONPATH": path},
+            start_new_session=True,  # Ctrl-C is for the server, which then stops these in order
+        )
+        assert self._process.stdout is not None
+        with self._process.stdout as output:
+            self.address = output.readline().strip()
+        if not self.address:
+            self.close()
+            raise ClusterUnavailable(problem="the local scheduler did not start")
+
+    def close(self) -> None:
+        assert self._process.stdin is not None
+        self._process.stdin.close()
+        try:
+            self._process.wait(_STOP_SECONDS)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+
+
+def serve(workers: int, limit: int) -> None:
+    """Print the scheduler's address, and run until the standard input is closed."""
+    import dask
+    from distributed import LocalCluster
+
+    announcement = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # what a Python function prints must not wait for a reader
+    dask.config.set(
+        {
+            "distributed.scheduler.http.routes": [],
+            "distributed.worker.http.routes": [],
+            "distributed.worker.profile.enabled": False,
+            # Dask's default has glibc unmap every freed array, and the engine sets its own thresholds.
+            "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 128 << 20,
+        }
+    )
+    with (
+        tempfile.TemporaryDirectory(prefix="firesteel-workers-") as scratch,
+        LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            memory_limit=limit,
+            host=_LOOPBACK,
+            dashboard_address=f"{_LOOPBACK}:0",
+            scheduler_kwargs={"dashboard": False},
+            local_directory=scratch,
+            silence_logs=logging.CRITICAL,  # the server reports failed statements and lost workers itself
+        ) as cluster,
+    ):
+        with announcement:
+            print(cluster.scheduler_address, file=announcement)
+        sys.stdin.read()
