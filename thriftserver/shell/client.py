@@ -108,23 +108,23 @@ class Client:
 
     def _result(self, handle: Struct) -> Result:
         schema = self._channel.call("GetResultSetMetadata", tcli.TGetResultSetMetadataReq(handle)).schema
-        log = _rows(self._fetch(handle, _FIRST_PAGE_ROWS, fetchType=_FETCH_LOG))
+        log = rows_of(self._fetch(handle, _FIRST_PAGE_ROWS, fetchType=_FETCH_LOG))
         warnings = [line.partition(": ")[2] for (line,) in log if line.startswith("WARN")]
         first = self._fetch(handle, _FIRST_PAGE_ROWS)
         columns = [Column(c.columnName, c.typeDesc.types[0].primitiveEntry.type) for c in schema.columns]
-        return Result(columns if first else [], self._pages(handle, _rows(first)), warnings)
+        return Result(columns if first else [], self._pages(handle, rows_of(first)), warnings)
 
     def _pages(self, handle: Struct, page: Page) -> Iterator[Page]:
         while page:
             yield page
-            page = _rows(self._fetch(handle, _PAGE_ROWS))
+            page = rows_of(self._fetch(handle, _PAGE_ROWS))
 
     def _fetch(self, handle: Struct, rows: int, **fields: int) -> list[Struct]:
         request = tcli.TFetchResultsReq(handle, maxRows=rows, **fields)
         return self._channel.call("FetchResults", request).results.columns or []
 
 
-def _rows(columns: list[Struct]) -> Page:
+def rows_of(columns: list[Struct]) -> Page:
     return list(zip(*map(_values, columns)))
 
 
