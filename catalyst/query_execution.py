@@ -86,7 +86,7 @@ class QueryExecution:
         if not isinstance(self._statement, str):
             return self._statement
         with as_sql_errors():
-            return parse_statement(self._text)
+            return parse_statement(self._text, self.settings)
 
     @lazy
     def analyzed(self) -> LogicalPlan:

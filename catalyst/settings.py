@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from catalyst.errors import CannotModifySetting, InvalidSetting
+from catalyst.fixed_settings import FIXED
 from catalyst.zone_ids import resolve_zone_id
 
 T = TypeVar("T")
@@ -238,4 +239,7 @@ def _checked(key: str, value: Any) -> str:
         except ValueError as problem:
             sub = "TIME_ZONE" if key == TIME_ZONE.key else "TYPE_MISMATCH"
             raise InvalidSetting(key=key, value=text, problem=problem, sub=sub) from None
+    elif key in FIXED and text.strip().lower() != FIXED[key].lower():
+        problem = f"Firesteel supports only {FIXED[key]}"
+        raise InvalidSetting(key=key, value=text, problem=problem, sub="OUT_OF_RANGE_OF_OPTIONS")
     return text

@@ -8,7 +8,7 @@ from catalyst.analyzer import errors, stars
 from catalyst.analyzer.clause import Clause, resolves
 from catalyst.analyzer.scope import Column, Scope
 from catalyst.catalog.definitions import quoted
-from catalyst.expressions.base import Alias, Attribute, Expression, Literal, unaliased
+from catalyst.expressions.base import Alias, Expression, Literal, unaliased
 from catalyst.expressions.lambdas import Lambda, PendingLambda
 from catalyst.logical import unresolved as u
 from columnar.types import DataType
@@ -56,11 +56,10 @@ def _pending(node: u.UnresolvedLambda, clause: Clause) -> PendingLambda:
         if len(types) != len(node.parameters):
             problem = f"This lambda must have {len(types)} parameter(s), not {len(node.parameters)}."
             raise errors.InvalidLambda(sub="NUM_ARGS_MISMATCH", problem=problem, at=node.origin)
-        parameters = []
-        for position, (name, type) in enumerate(zip(node.parameters, types)):
-            key = (context.lambda_depth, position, type)
-            shared = context.statement.lambda_parameters.setdefault(key, Attribute.fresh(name, type))
-            parameters.append(Attribute(name, type, shared.id))
+        parameters = [
+            context.statement.parameter(name, type, context.lambda_depth, position)
+            for position, (name, type) in enumerate(zip(node.parameters, types))
+        ]
         inner = clause.but(
             context=context.but(lambda_depth=context.lambda_depth + 1),
             variables=(Scope([Column(parameter) for parameter in parameters]), *clause.variables),

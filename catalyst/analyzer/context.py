@@ -15,6 +15,7 @@ from catalyst.expressions.base import Attribute, Expression
 from catalyst.logical.operators import ONE_ROW_RELATION
 from catalyst.logical.plan import LogicalPlan
 from catalyst.logical.rewriting import renew
+from catalyst.parser.quoting import DEFAULT_QUOTING
 from catalyst.settings import Setting, Settings, positive
 from columnar.lazy import lazy
 from columnar.types import DataType
@@ -48,11 +49,19 @@ class Statement:
     char_lengths: dict[int, int] = field(default_factory=dict)
     """The declared length of each CHAR column, by id."""
     lambda_parameters: dict[tuple[int, int, DataType], Attribute] = field(default_factory=dict)
-    """By nesting depth, position and type, so that lambdas that are written alike are equal."""
+    """By nesting depth, position and type, so that lambdas that are written alike are equal.
+
+    The lambdas that the analyzer makes for `Let` have negative depths.
+    """
     subquery_sources: dict[int, tuple[LogicalPlan, LogicalPlan]] = field(default_factory=dict)
     """By `id`: a subquery's plan, and what it was resolved from. Plans of one text differ in their columns' ids."""
     accepted: list[LogicalPlan] = field(default_factory=list)
     """The subtrees that came already resolved."""
+
+    def parameter(self, name: str, type: DataType, depth: int, position: int) -> Attribute:
+        """A lambda's parameter, with the id of all others of its depth, position and type."""
+        shared = self.lambda_parameters.setdefault((depth, position, type), Attribute.fresh(name, type))
+        return Attribute(name, type, shared.id)
 
     def offer(self, node: Any) -> Any:
         """What an extension makes of a node that names nothing, or None."""
@@ -100,7 +109,7 @@ class Context:
         """The context of a view's or a function's text, which sees nothing of the query that uses it."""
         if self.depth >= self.settings[MAX_VIEW_DEPTH]:
             raise ViewTooDeep(name=stored.full_name, limit=self.settings[MAX_VIEW_DEPTH])
-        settings = stored.body_settings(self.settings)
+        settings = stored.body_settings(self.settings.overridden(DEFAULT_QUOTING))
         return Context(
             self.statement, settings, None, {}, stored, arguments, self.depth + 1, self.lambda_depth
         )

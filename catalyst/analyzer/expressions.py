@@ -8,12 +8,14 @@ from collections.abc import Iterable
 from catalyst.analyzer import errors
 from catalyst.analyzer.clause import Clause, Names, Place, resolves
 from catalyst.analyzer.context import Context
+from catalyst.analyzer.padding import pad_chars
 from catalyst.analyzer.scope import Match
 from catalyst.catalog.definitions import Name, quoted
 from catalyst.errors import AnalysisError, DataTypeMismatch, SqlError, Unsupported
 from catalyst.expressions.base import Expression, Literal, SortOrder
 from catalyst.expressions.casts import cast
 from catalyst.expressions.coercion import is_orderable, plain
+from catalyst.expressions.lambdas import Lambda, Let, may_repeat
 from catalyst.functions.nested.extract import bind_extract
 from catalyst.logical import unresolved as u
 from catalyst.parser import parse_name
@@ -144,11 +146,18 @@ def resolve_cast(node: u.UnresolvedCast, clause: Clause) -> Expression:
 @resolves(u.Case)
 def resolve_case(node: u.Case, clause: Clause) -> Expression:
     operand = None if node.operand is None else clause.resolve(node.operand)
+    if operand is None or may_repeat(operand):
+        return _branches(node, operand, clause)
+    shared = clause.context.statement.parameter("operand", operand.type, -1, 0)
+    return Let(operand, Lambda((shared,), _branches(node, shared, clause)))
+
+
+def _branches(node: u.Case, operand: Expression | None, clause: Clause) -> Expression:
     args = []
     for test, value in node.branches:
         condition = clause.resolve(test)
         if operand is not None:
-            condition = clause.bind("=", operand, condition, at=node.origin)
+            condition = clause.bind("=", *pad_chars([operand, condition], clause), at=node.origin)
         args += [condition, clause.resolve(value)]
     if node.otherwise is not None:
         args.append(clause.resolve(node.otherwise))

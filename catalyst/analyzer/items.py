@@ -48,8 +48,11 @@ def resolve_items(nodes: Sequence[Expression], clause: Clause) -> list[Item]:
     aliases = clause.lateral = EarlierAliases()
     items: list[Item] = []
     for node in nodes:
-        if isinstance(node, u.Star):
-            for named, qualifier in stars.expand(node, clause):
+        expanded = (
+            stars.expand(node, clause) if isinstance(node, u.Star) else stars.expand_pattern(node, clause)
+        )
+        if expanded is not None:
+            for named, qualifier in expanded:
                 if isinstance(named, Alias):
                     items.append(Item(Column(block.define(named)), named.child, of_star=True))
                     aliases.add(named.attribute)

@@ -18,6 +18,8 @@ from catalyst.logical.plan import Exists, InSubquery, Subquery
 from catalyst.settings import Settings
 from columnar import types as t
 
+_LONGEST_OPERAND = 2000
+
 
 def column_name(node: Expression, clause: Clause) -> str:
     """The name of a select item that `clause` has resolved. A column keeps its name through one cast."""
@@ -111,7 +113,8 @@ def _struct_of(values: Iterable[Expression], clause: Clause) -> str:
 
 def _case(node: u.Case, clause: Clause) -> str:
     parts = ["CASE"]
-    operand = None if node.operand is None else text(node.operand, clause)
+    # Each branch repeats the operand, so nested ones would give a name of exponential length.
+    operand = None if node.operand is None else text(node.operand, clause)[:_LONGEST_OPERAND]
     for test, value in node.branches:
         condition = text(test, clause) if operand is None else f"({operand} = {text(test, clause)})"
         parts.append(f"WHEN {condition} THEN {text(value, clause)}")

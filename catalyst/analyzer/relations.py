@@ -69,7 +69,7 @@ def _view(view: definitions.View, context: Context) -> LogicalPlan:
         body = Resolved.of(renew(view.plan))
     else:
         inner = context.inside(view)
-        body = inner.resolve(parse_query(view.text))
+        body = inner.resolve(parse_query(view.text, inner.settings))
     columns: Sequence[Named] = body.scope.attributes
     if view.schema_mode is not SchemaMode.EVOLUTION:
         shown = _shown_columns(view, body.scope.attributes, context)

@@ -22,7 +22,7 @@ from catalyst.logical import unresolved as u
 from catalyst.logical.operators import SetDifference, Union, distinct
 from catalyst.logical.plan import LogicalPlan
 from catalyst.settings import Settings
-from columnar.types import VARIANT, DataType, MapType
+from columnar.types import VARIANT, DataType, MapType, StringType
 
 
 @resolves_plan(u.SetOperation)
@@ -68,7 +68,7 @@ def _common_types(
         type = given[0] if len(given) == 1 else common_type(given, settings)
         if type is None and all(_same_shape(given[0], other) for other in given):
             type = given[0]
-        if type is None:
+        if type is None or len({other.collation for other in given if isinstance(other, StringType)}) > 1:
             listed = ", ".join(type.sql for type in given)
             raise errors.IncompatibleColumnType(operator=operator, position=position, types=listed)
         types.append(type)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from catalyst.analyzer import errors
 from catalyst.analyzer.arguments import by_position
 from catalyst.analyzer.clause import Clause, Place
@@ -11,25 +9,26 @@ from catalyst.analyzer.context import Context
 from catalyst.analyzer.scope import Resolved, Scope
 from catalyst.catalog.definitions import SqlFunction
 from catalyst.errors import Unsupported, WrongNumArgs
-from catalyst.expressions.base import Alias, Attribute, Expression, Literal
+from catalyst.expressions.base import Alias, Attribute, Expression
 from catalyst.expressions.casts import cast
 from catalyst.expressions.coercion import plain
-from catalyst.expressions.lambdas import Lambda, PendingLambda
-from catalyst.functions.nested.extract import bind_extract
+from catalyst.expressions.lambdas import Lambda, Let, may_repeat
 from catalyst.logical import unresolved as u
 from catalyst.logical.operators import ONE_ROW_RELATION, Join, Project
 from catalyst.logical.plan import ScalarSubquery, Subquery
 from catalyst.logical.rewriting import substitute_columns
 from catalyst.parser import parse_expression, parse_query
-from columnar.types import INT, StructType
+from columnar.types import StructType
 
 
 def inline_scalar(function: SqlFunction, node: u.FunctionCall, clause: Clause) -> Expression:
     if function.is_table:
         raise errors.NotAScalarFunction(name=function.full_name)
-    inner, arguments = _enter(function, node.args, clause)
+    inner, arguments = _enter(function, node, clause)
     text, settings = function.text or "", inner.settings
-    written = ScalarSubquery(parse_query(text)) if function.is_query else parse_expression(text)
+    written = (
+        ScalarSubquery(parse_query(text, settings)) if function.is_query else parse_expression(text, settings)
+    )
     body = Clause(inner, Place.EXPRESSION).resolve(written)
     if (
         isinstance(body, ScalarSubquery)
@@ -42,12 +41,14 @@ def inline_scalar(function: SqlFunction, node: u.FunctionCall, clause: Clause) -
             sub="LAMBDA_FUNCTION_WITH_SQL_UDF", feature="A function with a query inside a lambda"
         )
     body = cast(body, plain(function.returns), settings)
-    for parameter, value in arguments.items():
-        repeatable = value.deterministic and not value.contains(Subquery)
-        if repeatable or _reads_once(body, parameter):
+    for position, (parameter, value) in enumerate(arguments.items()):
+        if (may_repeat(value) and not value.contains(Subquery)) or _reads_once(body, parameter):
             body = substitute_columns(body, {parameter.id: value})
+        elif body.contains(Subquery):
+            body = _as_subquery(body, parameter, value)
         else:
-            body = _evaluating_once(body, parameter, value, clause)
+            shared = inner.statement.parameter(parameter.name, parameter.type, -1 - inner.depth, position)
+            body = Let(value, Lambda((shared,), substitute_columns(body, {parameter.id: shared})))
     return body
 
 
@@ -55,26 +56,17 @@ def _reads_once(body: Expression, parameter: Attribute) -> bool:
     return not body.contains((Subquery, Lambda)) and sum(part == parameter for part in body.walk()) <= 1
 
 
-def _evaluating_once(body: Expression, parameter: Attribute, value: Expression, clause: Clause) -> Expression:
-    """`transform(array(value), parameter -> body)[0]`, so that every use of a random argument agrees."""
-    if body.contains(Subquery):
-        lookup = Project(
-            (Alias.fresh(body, "result"),), Project((Alias.to(parameter, value),), ONE_ROW_RELATION)
-        )
-        return ScalarSubquery(lookup) if value.deterministic else _refuse_random()
-    applied = clause.bind(
-        "transform", clause.bind("array", value), PendingLambda(1, lambda _: Lambda((parameter,), body))
-    )
-    return bind_extract(applied, Literal(0, INT), clause.settings, None)
-
-
-def _refuse_random() -> Expression:
-    raise Unsupported(feature="A random argument for a function that has a query in it")
+def _as_subquery(body: Expression, parameter: Attribute, value: Expression) -> Expression:
+    """A subquery in `body` can read a column, but not the parameter of a lambda."""
+    if not value.deterministic:
+        raise Unsupported(feature="A random argument for a function that has a query in it")
+    argument = Project((Alias.to(parameter, value),), ONE_ROW_RELATION)
+    return ScalarSubquery(Project((Alias.fresh(body, "result"),), argument))
 
 
 def inline_table(function: SqlFunction, node: u.TableFunction, clause: Clause) -> Resolved:
-    inner, arguments = _enter(function, node.args, clause)
-    plan = inner.resolve(parse_query(function.text or "")).finished()
+    inner, arguments = _enter(function, node, clause)
+    plan = inner.resolve(parse_query(function.text or "", inner.settings)).finished()
     repeatable = {p.id: v for p, v in arguments.items() if v.deterministic and not v.contains(Subquery)}
     once = tuple(Alias.to(p, value) for p, value in arguments.items() if p.id not in repeatable)
     assert isinstance(function.returns, StructType)
@@ -89,10 +81,10 @@ def inline_table(function: SqlFunction, node: u.TableFunction, clause: Clause) -
 
 
 def _enter(
-    function: SqlFunction, written: Sequence[Expression], clause: Clause
+    function: SqlFunction, node: u.FunctionCall | u.TableFunction, clause: Clause
 ) -> tuple[Context, dict[Attribute, Expression]]:
     """The context of the function's body, and the value of each of the parameters that it sees."""
-    declared = function.parameters
+    declared, written = function.parameters, node.args
     parameters = [Attribute.fresh(parameter.name, plain(parameter.type)) for parameter in declared]
     inner = clause.context.inside(function, Scope.of(parameters, (function.name,)))
     inner.statement.used.append(function)
@@ -103,12 +95,14 @@ def _enter(
         facts = {"function": function.name, "expected": len(declared), "actual": len(written)}
         raise WrongNumArgs(sub="WITHOUT_SUGGESTION", **facts)
     placed += [None] * (len(declared) - len(placed))
+    if by_name:  # the column's name lists the arguments in the parameters' order
+        clause.rewritten[id(node)] = u.FunctionCall(node.name, tuple(filter(None, placed)))
     arguments = {}
     for parameter, definition, arg in zip(parameters, declared, placed):
         if arg is not None:
             value = clause.resolve(arg)
         elif definition.default is not None:
-            default = parse_expression(definition.default)
+            default = parse_expression(definition.default, inner.settings)
             value = Clause(inner.but(arguments=None), Place.EXPRESSION).resolve(default)
         else:
             raise errors.MissingArgument(name=function.full_name, parameter=definition.name)

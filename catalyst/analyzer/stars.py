@@ -9,10 +9,16 @@ from catalyst.analyzer.clause import Clause
 from catalyst.analyzer.expressions import unresolved_column
 from catalyst.analyzer.scope import Column, Scope
 from catalyst.catalog.definitions import Name, quoted
-from catalyst.expressions.base import Alias, Attribute, Expression, Literal, Named, unaliased
+from catalyst.expressions.base import Alias, Attribute, Expression, Literal, Named, replace_columns, unaliased
 from catalyst.functions.nested.extract import bind_extract
 from catalyst.logical import unresolved as u
+from catalyst.settings import Setting, boolean
 from columnar.types import STRING, StructType
+
+NAMES_ARE_PATTERNS = Setting(
+    "spark.sql.parser.quotedRegexColumnNames", "false", boolean, "A `name` in a select list is a regex."
+)
+_NAME = Attribute.fresh("name", STRING)
 
 Item = tuple[Named, Name]
 """A column of a select list, and the qualifier that it keeps."""
@@ -21,6 +27,23 @@ Item = tuple[Named, Name]
 def expand(star: u.Star, clause: Clause) -> list[Item]:
     items = _columns(star, clause)
     return _without(items, star.excluded, clause) if star.excluded else items
+
+
+def expand_pattern(node: Expression, clause: Clause) -> list[Item] | None:
+    """The columns that Hive's `` `(a|b).*` `` stands for, or None if `node` is no such pattern."""
+    if not isinstance(node, u.ColumnName) or not clause.settings[NAMES_ARE_PATTERNS]:
+        return None
+    *qualifier, pattern = node.parts
+    if pattern.isidentifier():
+        return None
+    matches = clause.bind(
+        "rlike", _NAME, Literal(f"(?{'' if clause.context.exact else 'i'}:^(?:{pattern})$)", STRING)
+    )
+    return [
+        (named, qualifier)
+        for named, qualifier in _columns(u.Star(tuple(qualifier), (), origin=node.origin), clause)
+        if replace_columns(matches, {_NAME.id: Literal(named.name, STRING)}).constant_value()
+    ]
 
 
 def _columns(star: u.Star, clause: Clause) -> list[Item]:

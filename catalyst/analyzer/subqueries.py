@@ -9,6 +9,7 @@ from catalyst.analyzer.scope import Resolved, converted, project
 from catalyst.errors import DataTypeMismatch
 from catalyst.expressions.base import Expression, Named
 from catalyst.expressions.coercion import coerce, comparison_type, is_orderable
+from catalyst.expressions.collations import comparable
 from catalyst.logical.plan import Exists, InSubquery, LogicalPlan, ScalarSubquery, Subquery
 
 
@@ -54,8 +55,9 @@ def resolve_in(node: InSubquery, clause: Clause) -> Expression:
         raise DataTypeMismatch(sub="IN_SUBQUERY_LENGTH_MISMATCH", subject="IN", problem=problem)
     columns: list[Named] = []
     for position, column in enumerate(plan.output):
+        values[position], candidate = comparable((values[position], column), settings)
         given = values[position].type
-        type = comparison_type(given, column.type, settings)
+        type = comparison_type(given, candidate.type, settings)
         if type is None:
             problem = f"{given.sql} cannot be compared with {column.type.sql}"
             raise DataTypeMismatch(sub="IN_SUBQUERY_DATA_TYPE_MISMATCH", subject="IN", problem=problem)

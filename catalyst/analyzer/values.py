@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from catalyst.analyzer import errors
 from catalyst.analyzer.clause import Clause, Place
@@ -12,6 +11,7 @@ from catalyst.analyzer.scope import Resolved
 from catalyst.errors import ExecutionError
 from catalyst.expressions.base import Attribute, Expression
 from catalyst.expressions.coercion import coerce, common_type
+from catalyst.expressions.constants import constant_values
 from catalyst.logical import unresolved as u
 from catalyst.logical.operators import LocalRelation
 from catalyst.logical.plan import Subquery
@@ -53,19 +53,8 @@ def _type_of(cells: Sequence[Expression], position: int, settings: Settings) -> 
 
 
 def _evaluate(cells: Sequence[Expression], type: DataType, settings: Settings) -> Vector:
-    """One column of constants. All cells of one type are cast together."""
-    rows_by_type: dict[DataType, list[int]] = {}
-    for row, cell in enumerate(cells):
-        rows_by_type.setdefault(cell.type, []).append(row)
     try:
-        values: list[Any] = [cell.constant_value() for cell in cells]
-        for given, rows in rows_by_type.items():
-            if given != type:
-                column = Attribute.fresh("value", given)
-                batch = Batch({column.id: Vector.from_list(given, [values[row] for row in rows])}, len(rows))
-                for row, value in zip(rows, coerce(column, type, settings).evaluate(batch).to_list()):
-                    values[row] = value
+        return Vector.from_list(type, constant_values([coerce(cell, type, settings) for cell in cells]))
     except ExecutionError as error:
         problem = error.message.rstrip(".")
         raise errors.InvalidInlineTable(sub="FAILED_SQL_EXPRESSION_EVALUATION", problem=problem) from None
-    return Vector.from_list(type, values)

@@ -9,6 +9,7 @@ from catalyst.errors import DataTypeMismatch
 from catalyst.expressions.base import Expression, Literal
 from catalyst.expressions.casts import cast
 from catalyst.expressions.casts.rules import matching_parts, plain
+from catalyst.expressions.collations import with_strongest_collation
 from catalyst.settings import Settings
 from columnar import types as t
 from columnar.types import DataType
@@ -170,6 +171,7 @@ def unify(
     expressions: Sequence[Expression], settings: Settings, subject: str, strings: bool = True
 ) -> list[Expression]:
     """All of `expressions` in their common type."""
+    expressions = with_strongest_collation(expressions, settings)
     types = [expression.type for expression in expressions]
     common = common_type(types, settings, strings)
     if common is None:

@@ -11,6 +11,8 @@ from columnar.layout import Array
 from columnar.lazy import lazy
 from columnar.types import DataType
 
+_LARGEST_REPEATED = 40
+
 
 class Lambda(Expression):
     """Its parameters are columns of their own, which `body` reads beside the columns of the row."""
@@ -37,6 +39,26 @@ class Lambda(Expression):
 
     def __str__(self) -> str:
         return f"({', '.join(map(str, self.parameters))}) -> {self.body}"
+
+
+class Let(Expression):
+    """The body of `function`, with its one parameter standing for `value`, which is evaluated only once."""
+
+    value: Expression
+    function: Lambda
+
+    @lazy
+    def type(self) -> DataType:
+        return self.function.type
+
+    def evaluate(self, batch: Batch) -> Vector:
+        bound = {self.function.parameters[0].id: self.value.evaluate(batch)}
+        return self.function.body.evaluate(batch.with_columns(bound))
+
+
+def may_repeat(value: Expression) -> bool:
+    """Whether an expression may be written out at each use. Copies of copies must not grow without bound."""
+    return value.deterministic and value.size <= _LARGEST_REPEATED
 
 
 class PendingLambda(Expression):

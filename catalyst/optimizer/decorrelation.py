@@ -46,9 +46,11 @@ from catalyst.optimizer.subqueries import UnsupportedSubquery
 from catalyst.trees.rules import rule
 from columnar import Vector
 from columnar.kernels.normalize import is_exact
+from columnar.lazy import lazy
 from columnar.types import INT
 
 _INT_MAX = 2**31 - 1
+_MOST_COPIED_NODES = 30
 
 
 @rule(Join)
@@ -69,7 +71,7 @@ def _shaped_like(original: LogicalPlan, plan: LogicalPlan) -> LogicalPlan:
 
 
 def _through_domain(plan: Join, outer: frozenset[int]) -> LogicalPlan:
-    domain = _Domain(plan.left, outer)
+    domain = _Domain(plan, outer)
     right = domain.push(plan.right)
     condition = all_of([*domain.matches(right), plan.condition])
     return _shaped_like(plan, plan.replace(left=domain.left, right=right.plan, condition=condition))
@@ -87,7 +89,7 @@ def _one_row_per_left_row(plan: Join, outer: frozenset[int]) -> LogicalPlan | No
         aggregate = aggregate.child
     if not isinstance(aggregate, Aggregate) or aggregate.keys or outer.isdisjoint(aggregate.outer_references):
         return None
-    domain = _Domain(plan.left, outer)
+    domain = _Domain(plan, outer)
     grouped, filled = _grouped_by_bindings(aggregate, domain.push(aggregate.child))
     result: LogicalPlan = Join(domain.left, grouped.plan, JoinKind.LEFT, all_of(domain.matches(grouped)))
     for columns in (filled, *reversed(projections)):
@@ -152,8 +154,9 @@ class _Bound(NamedTuple):
 
 
 class _Domain:
-    def __init__(self, left: LogicalPlan, outer: frozenset[int]) -> None:
-        self.left = left
+    def __init__(self, join: Join, outer: frozenset[int]) -> None:
+        self.left = left = join.left
+        self._right = join.right
         self._outer = outer
         self._columns = list({column.id: column for column in left.output if column.id in outer}.values())
         self._was_joined = False
@@ -184,12 +187,46 @@ class _Domain:
 
     def _values(self) -> _Bound:
         self._was_joined = True
-        if not self.left.deterministic and not isinstance(self.left, SharedTable):  # a copy would differ
-            body = copy_of(self.left)
-            self.left = SharedTable(new_id(), self.left.output, body.ids, body)
-        copy = copy_of(self.left)
-        keys = {column.id: copy.output[self.left.ids.index(column.id)] for column in self._columns}
+        source = self._source(self.left) if self.left.deterministic else self.left
+        # A copy of random rows would differ, and copies of large plans would double with each subquery.
+        is_large = source.contains(Join) and sum(1 for _ in source.walk_all()) > _MOST_COPIED_NODES
+        if not source.deterministic or (is_large and not self.left.outer_references):
+            if not isinstance(self.left, SharedTable):
+                body = copy_of(self.left)
+                self.left = SharedTable(new_id(), self.left.output, body.ids, body)
+            source = self.left
+        copy = copy_of(source)
+        keys = {column.id: copy.output[source.ids.index(column.id)] for column in self._columns}
         return _Bound(Aggregate(tuple(keys.values()), (), copy), keys)
+
+    def _source(self, plan: LogicalPlan) -> LogicalPlan:
+        """The lowest part of `plan` that has all its values of the outer columns, and no harmful others."""
+        while plan.children and self._outer <= plan.children[0].id_set:
+            match plan:
+                case (
+                    Project() | Sort() | Window() | Join(kind=JoinKind.LEFT | JoinKind.SINGLE | JoinKind.MARK)
+                ):
+                    pass
+                case Filter() | Join(kind=JoinKind.SEMI | JoinKind.ANTI) if (
+                    plan.outer_references and self._takes_any_value
+                ):
+                    pass  # otherwise the domain would itself be correlated, with a query further out
+                case _:
+                    break
+            plan = plan.children[0]
+        return plan
+
+    @lazy
+    def _takes_any_value(self) -> bool:
+        """Whether the right side cannot fail for outer values that no left row has."""
+        correlated = [
+            node for node in self._right.walk_all() if not self._outer.isdisjoint(node.outer_references)
+        ]
+        return not any(
+            any(expression.can_raise for expression in node.computed)
+            or (isinstance(node, Join) and node.kind is JoinKind.SINGLE)
+            for node in correlated
+        )
 
     def _by_join(self, plan: LogicalPlan, terms: Sequence[Expression]) -> _Bound:
         values = self._values()

@@ -75,6 +75,8 @@ def inline_views_and_ctes(plan: LogicalPlan) -> LogicalPlan:
 
 
 def _is_worth_sharing(body: LogicalPlan) -> bool:
+    if isinstance(body, Recursion) and body.deterministic and not body.contains(SharedTable):
+        return False  # it may be endless, until the LIMIT over each use ends it
     if not body.deterministic or body.contains((Aggregate, Join, Window, Recursion)):
         return True
     return sum(1 for _ in body.walk_all()) > _MOST_COPIED_NODES

@@ -15,10 +15,12 @@ from catalyst.parser import driver, literals
 from catalyst.parser.errors import SqlSyntaxError
 from catalyst.parser.grammar.types import UnknownType
 from catalyst.parser.keywords import KEYWORDS
+from catalyst.parser.quoting import reread_quotes
 from catalyst.parser.settings_statements import parse_setting
 from catalyst.parser.tables import load_tables
 from catalyst.parser.tokens import Tokens, check_length
 from catalyst.parser.variables import substitute_variables
+from catalyst.settings import Settings
 from columnar.types import DataType
 
 __all__ = [
@@ -34,19 +36,19 @@ __all__ = [
 ]
 
 
-def parse_statement(text: str) -> LogicalPlan:
+def parse_statement(text: str, settings: Settings | None = None) -> LogicalPlan:
     """A query or a `Command`."""
     check_length(text)
-    return parse_setting(text) or _parse(text, "statement")
+    return parse_setting(text) or _parse(text, "statement", settings)
 
 
-def parse_query(text: str) -> LogicalPlan:
-    return _parse(text, "query")
+def parse_query(text: str, settings: Settings | None = None) -> LogicalPlan:
+    return _parse(text, "query", settings)
 
 
-def parse_expression(text: str) -> Expression:
+def parse_expression(text: str, settings: Settings | None = None) -> Expression:
     """One item of a select list, so it may be a star or have an alias."""
-    return _parse(text, "expression")
+    return _parse(text, "expression", settings)
 
 
 def parse_sort_order(text: str) -> SortOrder:
@@ -71,9 +73,11 @@ def parse_name(text: str) -> Name:
     return _parse(text, "name")
 
 
-def _parse(text: str, goal: str) -> Any:
+def _parse(text: str, goal: str, settings: Settings | None = None) -> Any:
     grammar = load_tables()
     tokens = Tokens(text, grammar.keywords)
+    if settings is not None:
+        reread_quotes(tokens, settings)
     if "IDENTIFIER" in tokens.kinds and goal != "name":
         _spell_out_identifiers(tokens)
     _number_parameters(tokens)

@@ -1,7 +1,6 @@
 """The engines that answer a random query: Firesteel under several settings, DuckDB and Spark."""
 
 import datetime
-import re
 import uuid
 from decimal import Decimal
 from typing import NamedTuple
@@ -130,7 +129,7 @@ class Spark:
 
         try:
             self._cursor.execute(f"DESCRIBE QUERY {sql}")
-            types = [re.sub(r"^(var)?char.*", "string", row[1]) for row in self._cursor.fetchall()]
+            types = [row[1].removesuffix(" collate UTF8_BINARY") for row in self._cursor.fetchall()]
             self._cursor.execute(sql)
             rows = self._cursor.fetchall()
         except exc.OperationalError as error:

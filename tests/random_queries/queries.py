@@ -204,7 +204,7 @@ class Generator:
     def _grouped(self, kinds, names, depth):
         keys = self._rng.sample(names, min(len(names), self._rng.choice([0, 1, 1, 1, 2, 2, 3])))
         ending, form = "", self._rng.choice(["{}"] * 8 + ["ROLLUP ({})", "CUBE ({})"])
-        results = [Name(self._aggregate(kind, names), kind) for kind in (*kinds, "int")]
+        results = [Name(self._narrowed(self._aggregate(kind, names), kind), kind) for kind in (*kinds, "int")]
         if keys:
             ending = " GROUP BY " + form.format(", ".join(key.sql for key in keys))
         if keys and form != "{}":
@@ -217,6 +217,14 @@ class Generator:
         if keys and form != "{}" and self._portable:  # without input, only DuckDB has a grand total
             ending = text(ending, " AND " if isinstance(ending, Text) else " HAVING ", "count(*) > 0")
         return items, ending
+
+    def _narrowed(self, aggregate, kind):
+        """DuckDB gives a sum 38 digits, and then rounds whatever meets it to its scale."""
+        return (
+            text("CAST(", aggregate, " AS DECIMAL(30, 4))")
+            if self._portable and kind == "decimal"
+            else aggregate
+        )
 
     def _aggregate(self, kind, names, framed=False):
         if not framed and kind in forms.UNFRAMED_AGGREGATES and self._chance(0.2):
@@ -232,7 +240,8 @@ class Generator:
     def _windowed(self, kinds, names):
         """At most one call tells rows apart by position, in an order under which only equal rows tie."""
         results = [
-            Name(self._window(k, names, by_position=not place), k) for place, k in enumerate(kinds[:2])
+            Name(self._narrowed(self._window(k, names, by_position=not place), k), k)
+            for place, k in enumerate(kinds[:2])
         ]
         self._rng.shuffle(results)
         return [self._value(kind, [*names[:6], *results * 4], self._rng.randint(0, 1)) for kind in kinds]
@@ -301,7 +310,7 @@ class Generator:
             parts = ("(", self._value(other, names, 1), f" {negated}IN (SELECT c0 FROM (", query, ") i))")
         elif self._chance(0.7):
             source, inner = self._from(depth - 1, outer)
-            result = self._aggregate(kind, inner)
+            result = self._narrowed(self._aggregate(kind, inner), kind)
             if self._chance(0.2):
                 result = text("coalesce(", result, ", ", self._value(kind, (), 0), ")")
             parts = ("(SELECT ", result, " FROM ", source, self._where(inner, depth - 1, outer), ")")

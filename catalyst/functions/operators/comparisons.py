@@ -6,7 +6,6 @@ column can be tested against a batch's statistics.
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -14,12 +13,13 @@ from typing import Any
 from catalyst.errors import SqlError
 from catalyst.expressions.base import Expression, Literal
 from catalyst.expressions.calls import Call
-from catalyst.expressions.casts import Mode, convert
 from catalyst.expressions.coercion import coerce, common_type, comparison_type, is_orderable, same_shape
+from catalyst.expressions.collations import comparable
+from catalyst.expressions.constants import constant_values
 from catalyst.expressions.function import Invocation, function, infix
+from catalyst.expressions.lambdas import may_repeat
 from catalyst.expressions.predicates import Comparison, InSet, all_of, any_of
 from catalyst.functions.operators.sharing import evaluated_once
-from columnar import Vector
 from columnar import types as t
 from columnar.kernels.compare import MIRRORED
 from columnar.kernels.decimals import Rounding, divide_rounding
@@ -35,6 +35,7 @@ _EQUIVALENT_ROUNDING = {
 
 
 def compared(call: Invocation, operator: str, left: Expression, right: Expression) -> Expression:
+    left, right = comparable((left, right), call.settings)
     common = comparison_type(left.type, right.type, call.settings)
     if common is None and not call.settings.ansi and operator not in _EQUIVALENT_ROUNDING:
         common = _number_beside_boolean(left.type, right.type)
@@ -160,12 +161,7 @@ def between(call: Invocation) -> Expression:
     def build(value: Expression, low: Expression, high: Expression) -> Expression:
         return all_of((compared(call, ">=", value, low), compared(call, "<=", value, high)))
 
-    return build(*call.args) if _may_repeat(call.args[0]) else evaluated_once(call, build)
-
-
-def _may_repeat(value: Expression) -> bool:
-    # A truth value may be such a test itself, and copies of copies would grow without bound.
-    return value.deterministic and (value.type != t.BOOLEAN or not value.children)
+    return build(*call.args) if may_repeat(call.args[0]) else evaluated_once(call, build)
 
 
 @function("in", arity=(1, None), display=lambda _, args: f"({args[0]} IN ({', '.join(args[1:])}))")
@@ -175,6 +171,7 @@ def is_in(call: Invocation) -> Expression:
     > SELECT 2 IN (1, 2), 3 IN (1, 2), 3 IN (1, NULL)
     true | false | NULL
     """
+    call = replace(call, args=tuple(comparable(call.args, call.settings)))
     value, *candidates = call.args
     types = list(dict.fromkeys(call.types))
     common = common_type(types, call.settings)
@@ -193,24 +190,19 @@ def is_in(call: Invocation) -> Expression:
         tested = coerce(tested, common, call.settings)
         return any_of(Comparison("=", tested, coerce(option, common, call.settings)) for option in options)
 
-    if len(candidates) == 1 or _may_repeat(value):
+    if len(candidates) == 1 or may_repeat(value):
         return build(*call.args)
     return evaluated_once(replace(call, name="in"), build)
 
 
 def _constants(call: Invocation, candidates: Sequence[Expression], type: DataType) -> set[Any] | None:
-    """The candidates' values as `type`, cast one type at a time. None unless they are all constants."""
+    """The candidates' values as `type`. None unless they are all constants."""
     if not all(isinstance(candidate, Literal) or _is_fixed(candidate) for candidate in candidates):
         return None
-    by_type = defaultdict(list)
-    mode, zone = Mode.of(call.settings.ansi), call.settings.zone
     try:
-        for candidate in candidates:
-            by_type[candidate.type].append(candidate.constant_value())
-        vectors = [convert(Vector.from_list(*group), type, mode, zone) for group in by_type.items()]
+        return set(constant_values([coerce(candidate, type, call.settings) for candidate in candidates]))
     except SqlError:
         return None
-    return {value for vector in vectors for value in vector.to_list()}
 
 
 def _in_set(call: Invocation, value: Expression, constants: set[Any], common: DataType) -> Expression:
