@@ -18,6 +18,9 @@ from catalyst.zone_ids import resolve_zone_id
 T = TypeVar("T")
 
 KNOWN: dict[str, Setting[Any]] = {}
+REDACTED = "*********(redacted)"
+
+_SECRET = re.compile(r"secret|password|token|credential|(access|account|private|api)[._-]?key", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +35,10 @@ class Setting(Generic[T]):
 
     def __post_init__(self) -> None:
         KNOWN[self.key] = self
+
+
+def is_secret(key: str, value: str) -> bool:
+    return bool(_SECRET.search(key) or _SECRET.search(value))
 
 
 def boolean(text: str) -> bool:
@@ -177,6 +184,8 @@ class Settings:
     user: str = "anonymous"
     database: str = "default"
     clock: Clock = field(default_factory=Clock)
+    withheld: Mapping[str, str] = field(default_factory=dict)
+    """The secrets that the server was started with, which a statement may use but not read."""
 
     def __getitem__(self, setting: Setting[T]) -> T:
         return _parsed(setting, self.values.get(setting.key, setting.default))
@@ -198,7 +207,7 @@ class Settings:
         return self[CASE_SENSITIVE]
 
     def overridden(self, values: Mapping[str, str]) -> Settings:
-        return Settings({**self.values, **values}, self.user, self.database, self.clock)
+        return Settings({**self.values, **values}, self.user, self.database, self.clock, self.withheld)
 
 
 class RuntimeConfig:
@@ -207,6 +216,7 @@ class RuntimeConfig:
     def __init__(self, initial: Mapping[str, Any]) -> None:
         self._initial = {key: _checked(key, value) for key, value in initial.items()}
         self._values = self._initial  # replaced on each change, so that snapshots need no copy
+        self._secrets = {key: value for key, value in self._initial.items() if is_secret(key, value)}
 
     def set(self, key: str, value: Any) -> None:
         if key in KNOWN and not KNOWN[key].per_session:
@@ -228,7 +238,7 @@ class RuntimeConfig:
         return iter(self._values.items())
 
     def snapshot(self, user: str, database: str) -> Settings:
-        return Settings(self._values, user, database)
+        return Settings(self._values, user, database, withheld=self._secrets)
 
 
 def _checked(key: str, value: Any) -> str:

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import fnmatch
 import json
-import re
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from catalyst.expressions.base import Attribute
 from catalyst.logical.operators import LocalRelation
+from catalyst.settings import REDACTED, is_secret
 from columnar.types import BOOLEAN, STRING
-
-_SECRET = re.compile(r"secret|password|token|credential|(access|account|private|api)[._-]?key", re.IGNORECASE)
 
 
 def result(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> LocalRelation:
@@ -35,16 +33,9 @@ def matcher(pattern: str | None) -> Callable[[str], bool]:
     return lambda name: any(fnmatch.fnmatchcase(name.lower(), glob) for glob in globs)
 
 
-def is_secret(key: str, value: str) -> bool:
-    return bool(_SECRET.search(key) or _SECRET.search(value))
-
-
 def redacted(values: Mapping[str, str]) -> list[tuple[str, str]]:
     """In order of key."""
-    return [
-        (key, "*********(redacted)" if is_secret(key, value) else value)
-        for key, value in sorted(values.items())
-    ]
+    return [(key, REDACTED if is_secret(key, value) else value) for key, value in sorted(values.items())]
 
 
 def time_text(seconds: int) -> str:

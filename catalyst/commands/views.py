@@ -13,7 +13,6 @@ from catalyst.catalog.session import temporary_name
 from catalyst.commands import errors, targets
 from catalyst.commands.columns import declared_schema, schema_of
 from catalyst.commands.environment import Environment, handles
-from catalyst.commands.results import is_secret
 from catalyst.commands.storage import storage_of
 from catalyst.errors import Unsupported
 from catalyst.expressions.base import Expression, Literal
@@ -23,7 +22,7 @@ from catalyst.logical import commands
 from catalyst.logical import unresolved as u
 from catalyst.logical.operators import Relation
 from catalyst.logical.plan import LogicalPlan
-from catalyst.settings import ANSI, CASE_SENSITIVE, TIME_ZONE
+from catalyst.settings import ANSI, CASE_SENSITIVE, TIME_ZONE, is_secret
 from columnar.types import StructField, StructType
 
 _NOT_CAPTURED = tuple(

@@ -6,7 +6,7 @@ import re
 
 from catalyst.errors import LimitExceeded, ParseError
 from catalyst.parser.errors import MAX_LENGTH
-from catalyst.settings import KNOWN, Setting, Settings, boolean
+from catalyst.settings import KNOWN, REDACTED, Setting, Settings, boolean
 
 SUBSTITUTE = Setting(
     "spark.sql.variable.substitute", "true", boolean, "Replace ${name} in statements with that setting."
@@ -53,5 +53,5 @@ def substitute_variables(text: str, settings: Settings) -> str:
 def _lookup(prefix: str | None, name: str, settings: Settings) -> str:
     for key in (f"{prefix or 'hivevar'}:{name}", name):
         if key in settings.values:
-            return settings.values[key]
+            return REDACTED if settings.values[key] == settings.withheld.get(key) else settings.values[key]
     return KNOWN[name].default if name in KNOWN else ""

@@ -43,6 +43,7 @@ class Connection:
 class Server:
     pid: int
     port: int
+    http_port: int
 
     def connect(self) -> Connection:
         return Connection(self.port)
@@ -63,11 +64,13 @@ def serving(*arguments: str) -> Iterator[Server]:
         command = [sys.executable, "-u", "-m", "thriftserver", "serve", *ports, *arguments]
         process = subprocess.Popen(command, stdout=log, stderr=log, cwd=ROOT)
         try:
-            while not (found := re.search(r"listening on [\d.]+:(\d+)", Path(log.name).read_text())):
+            while not (
+                found := re.search(r"(?s)listening on [\d.]+:(\d+).*?:(\d+)/cli", Path(log.name).read_text())
+            ):
                 if process.poll() is not None:
                     sys.exit(Path(log.name).read_text())
                 time.sleep(0.02)
-            yield Server(process.pid, int(found[1]))
+            yield Server(process.pid, int(found[1]), int(found[2]))
         finally:
             process.terminate()
             process.wait()

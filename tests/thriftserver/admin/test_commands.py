@@ -57,7 +57,7 @@ def test_cache_add_drop_and_clear(serve):
     with closing(connect(server)) as ann:
         rows(ann, "CREATE TABLE `sales` AS SELECT id, 7 AS seven FROM range(5000)")
     admin(server, "cache", "add", "`sales`")
-    entry = cached(server)["sales"]
+    entry = cached(server)["default.sales"]
     assert entry["rows"] == 5000 and [column["name"] for column in entry["columns"]] == ["id", "seven"]
     assert sum(column["stored_bytes"] for column in entry["columns"]) == entry["stored_bytes"]
     admin(server, "cache", "drop", "`sales`")

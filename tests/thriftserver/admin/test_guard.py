@@ -97,6 +97,16 @@ def test_secrets_stay_out_of_the_log_and_the_pages(serve, caplog, statement):
     assert latest["id"] in caplog.text and "hunter2" not in caplog.text + "".join(shown)
 
 
+def test_a_session_cannot_read_the_servers_secrets(serve):
+    with closing(connect(serve(conf={"my.secret": "hunter2"}))) as ann:
+        rows(ann, "SET copy=${my.secret}")
+        rows(ann, "SET own.token=mine")
+        assert "hunter2" not in str(
+            [rows(ann, "SET"), rows(ann, "SELECT '${hiveconf:my.secret}', '${copy}'")]
+        )
+        assert rows(ann, "SELECT '${own.token}'") == [("mine",)]
+
+
 @pytest.mark.parametrize(
     ("path", "body"),
     [

@@ -29,13 +29,10 @@ _FIXED_SQL = {
     "hive.thriftServer.singleSession": "false",
     "icu.caseMappings.enabled": "true",
     "legacy.ctePrecedencePolicy": "corrected",
-    "orc.mergeSchema": "false",
-    "parquet.binaryAsString": "false",
     "parquet.fieldId.read.enabled": "false",
     "parquet.inferTimestampNTZ.enabled": "true",
     "parquet.int96AsTimestamp": "true",
     "parquet.int96TimestampConversion": "false",
-    "parquet.mergeSchema": "false",
     "parser.escapedStringLiterals": "false",
     "parser.quotedRegexColumnNames": "false",
     "preserveCharVarcharTypeInfo": "false",
@@ -56,7 +53,10 @@ _TABLE_FORMATS = re.compile(
     r"(\s*(io\.delta|org\.apache\.iceberg|org\.apache\.spark\.sql\.delta)\.[\w.]+,?)*"
 )
 _LDAP_FILTER = re.compile(r"hive\.server2\.authentication\.ldap\.(groupFilter|userFilter|customLDAPQuery)")
-_READ_BY_SOURCES = re.compile(r"(spark\.hadoop\.)?fs\.(s3a?|gs|azure)\.")
+_READ_BY_SOURCES = re.compile(
+    r"(spark\.hadoop\.)?fs\.(s3a?|gs|azure)\..*"
+    r"|spark\.sql\.(parquet|orc)\.(compression\.codec|mergeSchema|binaryAsString|\w+RebaseModeInRead)"
+)
 
 
 def judge(key: str, value: str, options: ServerOptions) -> tuple[Verdict, str]:
@@ -68,8 +68,8 @@ def judge(key: str, value: str, options: ServerOptions) -> tuple[Verdict, str]:
         except ValueError as problem:
             return Verdict.REFUSED, str(problem)
         return Verdict.HONOURED, "as a setting"
-    if _READ_BY_SOURCES.match(key):
-        return Verdict.HONOURED, "passed on to the object store's client"
+    if _READ_BY_SOURCES.fullmatch(key):
+        return Verdict.HONOURED, "when files are read or written"
     if key == "hive.server2.authentication" and plain not in ("", "none", "nosasl"):
         reason = "Kerberos is not supported" if plain == "kerberos" else "it asks for logins"
         return _needs(options.authenticates, f"{reason}: give --users or --ldap-url")
