@@ -153,6 +153,12 @@ CODEGEN_THRESHOLD = Setting(
     int,
     "Compile a pipeline after it has seen this many rows; 0 compiles every one, and waits for it.",
 )
+SPILL_THRESHOLD = Setting(
+    "firesteel.spill.threshold",
+    "-1",
+    byte_size,
+    "Keep operators' data on disk, and work on pieces of this size. At -1 the memory limit decides.",
+)
 THREADS = Setting(
     "firesteel.threads", str(len(os.sched_getaffinity(0))), positive, "Threads that one query uses, at most."
 )

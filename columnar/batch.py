@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,12 +21,14 @@ class Deferred:
     __slots__ = ("_compute", "vector")
 
     def __init__(self, compute: Callable[[], Vector]) -> None:
-        self._compute = compute
+        self._compute: Callable[[], Vector] | None = compute
         self.vector: Vector | None = None
 
     def load(self) -> Vector:
-        if self.vector is None:
-            self.vector = self._compute()
+        if (compute := self._compute) is not None:
+            self.vector = compute()
+            self._compute = None  # it holds what the column was made from
+        assert self.vector is not None
         return self.vector
 
 
@@ -64,6 +67,10 @@ class _Selected(Deferred):
 Column = Vector | Deferred
 
 
+def _joined(columns: list[Column]) -> Vector:
+    return concat([column if isinstance(column, Vector) else column.load() for column in columns])
+
+
 class Batch:
     """`length` rows of columns under integer keys: attribute ids in a plan, positions outside one.
 
@@ -87,6 +94,14 @@ class Batch:
         if len(batches) == 1:
             return batches[0]
         columns = {key: concat([batch[key] for batch in batches]) for key in batches[0].columns}
+        return Batch(columns, sum(batch.length for batch in batches))
+
+    @staticmethod
+    def lazily_joined(batches: Sequence[Batch]) -> Batch:
+        """Like `concat`, but a column is put together only when it is read."""
+        columns = {
+            key: Deferred(partial(_joined, [b.columns[key] for b in batches])) for key in batches[0].columns
+        }
         return Batch(columns, sum(batch.length for batch in batches))
 
     def __len__(self) -> int:

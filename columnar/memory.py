@@ -7,8 +7,10 @@ import ctypes
 import os
 import threading
 import time
+import weakref
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Protocol
 
 import pyarrow as pa
 
@@ -33,6 +35,11 @@ def default_limit() -> int:
     return int(available * _DEFAULT_SHARE)
 
 
+class Spillable(Protocol):
+    def spill(self) -> bool:
+        """Move to disk, from any thread, and release the memory. False if that could not be done."""
+
+
 class MemoryBudget:
     """Counts the bytes that are held for longer than a batch.
 
@@ -44,19 +51,46 @@ class MemoryBudget:
         self.used = 0
         self.evict: Callable[[int], object] = lambda size: None
         """Asked to release at least so many bytes."""
-        self.spill: Callable[[int], object] = lambda size: None
-        """Asked the same, if evicting was not enough."""
+        self.pinned = 0
+        """The part of `used` that is neither cached, nor able to spill, nor about to come back."""
+        self.of_queries = 0
+        """The part of `used` that is in a `Reservation`."""
+        self._spillable: weakref.WeakValueDictionary[int, Spillable] = weakref.WeakValueDictionary()
         self._workers = 0
         self._lock = threading.RLock()  # a finalizer may release memory at any moment
 
-    def try_reserve(self, size: int, evicting: bool = True) -> bool:
+    @property
+    def free(self) -> int:
+        """Arrow's buffers count too, as far as they exceed what queries have reserved: readers hold the rest.
+
+        They may also be a host program's own, so they never take more than a quarter of the limit.
+        """
+        unreserved = min(max(pa.total_allocated_bytes() - self.of_queries, 0), self.limit // 4)
+        return self.limit - self.used - unreserved
+
+    def try_reserve(self, size: int, evicting: bool = True, spilling: bool = True) -> bool:
         if self._take(size):
             return True
-        for reclaim in (self.evict, self.spill) if evicting and size <= self.limit else ():
-            reclaim(self.used + size - self.limit)
-            if self._take(size):
-                return True
-        return False
+        if not evicting or size > self.limit:
+            return False
+        self.evict(size - self.free)
+        if spilling:
+            self._spill(size)
+        return self._take(size)
+
+    def offer(self, data: Spillable) -> None:
+        """Let `data` be spilled for as long as it lives."""
+        self._spillable[id(data)] = data
+
+    def _spill(self, size: int) -> None:
+        """The oldest goes first, which is what idle clients' queries hold."""
+        for reference in self._spillable.valuerefs() if self.free < size else ():
+            if (data := reference()) is not None and self._spillable.pop(id(data), None) is not None:
+                if not data.spill():
+                    self.offer(data)
+                    return
+                if self.free >= size:
+                    return
 
     def overdraw(self, size: int) -> None:
         """Count bytes that a query cannot go on without, even past the limit. Others then make room."""
@@ -91,7 +125,7 @@ class MemoryBudget:
 
     def _take(self, size: int) -> bool:
         with self._lock:
-            fits = self.used + size <= self.limit
+            fits = size <= self.free
             if fits:
                 self.used += size
             return fits
@@ -121,27 +155,64 @@ class Reservation:
     def __init__(self, budget: MemoryBudget) -> None:
         self.budget = budget
         self.size = 0
-        self._lock = threading.Lock()
+        self._pinned = 0
+        self._closers: list[Callable[[], None]] = []
 
     def try_grow(self, size: int) -> bool:
-        if not self.budget.try_reserve(size):
-            return False
-        with self._lock:
-            self.size += size
-        return True
+        if fits := self.budget.try_reserve(size):
+            self._count(size, pinned=True)
+        return fits
 
     def grow(self, size: int) -> None:
         if not self.try_grow(size):
             raise OverBudget(size, self.budget.limit)
 
-    def shrink(self, size: int) -> None:
-        with self._lock:
-            size = min(size, self.size)
-            self.size -= size
-        self.budget.release(size)
+    def shrink(self, size: int, pinned: bool = True) -> None:
+        with self.budget._lock:
+            size = min(size, self._pinned if pinned else self.size - self._pinned)
+            self._count(-size, pinned)
+            self.budget.release(size)
+
+    def charge(
+        self, size: int, pinned: bool = False, evicting: bool = True, spilling: bool = True
+    ) -> Charge | None:
+        return Charge(self, size, pinned) if self.budget.try_reserve(size, evicting, spilling) else None
+
+    def charge_anyway(self, size: int, pinned: bool = False) -> Charge:
+        """Makes what room it can, and then goes past the limit if it must."""
+        if not self.budget.try_reserve(size):
+            self.budget.overdraw(size)
+        return Charge(self, size, pinned)
+
+    def on_close(self, closer: Callable[[], None]) -> None:
+        self._closers.append(closer)
 
     def close(self) -> None:
-        self.shrink(self.size)
+        while self._closers:
+            self._closers.pop()()
+        self.shrink(self.size, pinned=True)
+        self.shrink(self.size, pinned=False)
+
+    def _count(self, size: int, pinned: bool) -> None:
+        with self.budget._lock:
+            self.size += size
+            self.budget.of_queries += size
+            if pinned:
+                self._pinned += size
+                self.budget.pinned += size
+
+
+class Charge:
+    """Reserved bytes that are released with the last reference to this object, or when their query ends."""
+
+    __slots__ = ("_pinned", "_reservation", "_size")
+
+    def __init__(self, reservation: Reservation, size: int, pinned: bool) -> None:
+        self._reservation, self._size, self._pinned = reservation, size, pinned
+        reservation._count(size, pinned)
+
+    def __del__(self) -> None:
+        self._reservation.shrink(self._size, self._pinned)
 
 
 def _call_glibc(name: str, *args: int) -> None:

@@ -5,8 +5,10 @@ An operator only describes work, so many runs and threads can share it. Batches 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from catalyst.control import QueryControl
@@ -14,6 +16,7 @@ from catalyst.errors import TooManyRows
 from catalyst.execution.metrics import Metrics
 from catalyst.execution.runtime_filters import RuntimeFilter
 from catalyst.execution.scheduler import Stream, ThreadPool, in_order
+from catalyst.execution.spill.workspace import Spool, Workspace
 from catalyst.expressions.base import Attribute, Expression, Literal
 from catalyst.expressions.plan import QueryPlan
 from catalyst.logical.plan import LogicalPlan
@@ -31,6 +34,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Filters = tuple[RuntimeFilter, ...]
+
+_ITEMS_FOR_A_SINK = 32
 
 
 class PhysicalPlan(QueryPlan["PhysicalPlan"]):
@@ -98,6 +103,10 @@ class Run:
     """Results that several operators read: of CTEs, scalar subqueries and a recursion's last round."""
     workers: Workers | None = None
     """The statement's hold on the cluster, if the server has one."""
+    space: Workspace = None  # type: ignore[assignment]
+
+    def __post_init__(self) -> None:
+        self.space = self.space or Workspace(self.memory, self.settings, self.control)
 
     @property
     def threads(self) -> int:
@@ -125,19 +134,25 @@ class Run:
         if not isinstance(part, PlannedSubquery):
             return None
         if part.plan.number not in self.shared:
-            rows = self.collect(part.plan)
-            if rows.length > 1:
-                raise TooManyRows(at=part.origin)
-            self.shared[part.plan.number] = Literal(rows.rows()[0][0] if rows else None, part.type)
+            rows: list[tuple[Any, ...]] = []
+            for batch in self.iterate(self.open(part.plan)):
+                if len(rows) + batch.length > 1:
+                    raise TooManyRows(at=part.origin)
+                rows += batch.keep(part.plan.ids).rows()
+            self.shared[part.plan.number] = Literal(rows[0][0] if rows else None, part.type)
         return self.shared[part.plan.number]
 
     def branch(self, shared: dict[Any, Any]) -> Run:
         """A run that sees `shared` too, and whose own shared results this one does not see."""
         return replace(self, shared=self.shared | shared)
 
-    def iterate(self, stream: Stream[T]) -> Iterator[T]:
+    def iterate(self, stream: Stream[T]) -> Generator[T, None, None]:
         """The stream's items in order, made in parallel."""
         return in_order(stream, self.pool, self.threads, self.control)
+
+    def absorb(self, stream: Stream[T]) -> Generator[T, None, None]:
+        """The same for a reader that takes them all, if they are held or small: threads may get far ahead."""
+        return in_order(stream, self.pool, self.threads, self.control, _ITEMS_FOR_A_SINK)
 
     def parallel(self, work: Callable[[Any], T], items: Sequence[Any]) -> Iterator[T]:
         return self.iterate(Stream.of(items).map(work))
@@ -145,19 +160,31 @@ class Run:
     def results(self, plan: PhysicalPlan) -> Iterator[Batch]:
         """The rows of `plan` in order, in batches that are keyed by position and need no more work."""
         positions = range(len(plan.ids))
-        return self.iterate(self.open(plan).map(lambda batch: batch.rekeyed(plan.ids, positions).loaded()))
+        return self.batches(self.open(plan).map(lambda batch: batch.rekeyed(plan.ids, positions)))
+
+    def batches(self, stream: Stream[Batch]) -> Iterator[Batch]:
+        """Like `iterate`, for a reader that may pause: what is made ahead of it can move to disk."""
+        if stream.count == 1 or self.threads == 1:
+            yield from self.iterate(stream.map(Batch.loaded))
+            return
+        with closing(self.iterate(stream.map(self.space.hold))) as waiting:
+            for held in waiting:
+                yield held.get().loaded()
 
     def rows_of(self, plan: LogicalPlan) -> Iterator[Batch]:
         """The results of a cached plan, computed afresh."""
         return self.results(self.plan_for_cache(plan))
 
-    def hold(self, batch: Batch) -> Batch:
-        """Count a batch that an operator keeps against the memory limit, until the run ends."""
-        self.memory.grow(batch.nbytes)
-        return batch
+    def columns_of(self, plan: PhysicalPlan, filters: Filters = ()) -> Stream[Batch]:
+        """Like `open`, without any columns beyond the plan's output."""
+        return self.open(plan, filters).map(lambda batch: batch.keep(plan.ids))
+
+    def spool(self, stream: Stream[Batch]) -> Spool:
+        """All the rows of `stream`, in order, in memory or on disk."""
+        return Spool(chain.from_iterable(self.absorb(stream.map(self.space.hold_in_parts))))
 
     def collect(self, plan: PhysicalPlan, filters: Filters = ()) -> Batch:
-        """All the rows of `plan`, in order, as one batch."""
-        stream = self.open(plan, filters).map(lambda batch: self.hold(batch.loaded(plan.ids)))
-        batches = list(self.iterate(stream))
-        return Batch.concat(batches) if batches else empty_batch(plan.output)
+        """All the rows of `plan` as one batch, which stays in memory until the run ends."""
+        rows = self.spool(self.columns_of(plan, filters))
+        self.memory.grow(rows.size)
+        return rows.whole().loaded() if rows else empty_batch(plan.output)

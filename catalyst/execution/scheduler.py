@@ -11,7 +11,7 @@ import queue
 import threading
 from bisect import bisect_right
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, chain
@@ -120,8 +120,13 @@ class _Morsel:
         self.busy = self.done = False
 
 
-def in_order(stream: Stream[T], pool: ThreadPool, threads: int, control: QueryControl) -> Iterator[T]:
-    """The stream's items in order, with later morsels worked on meanwhile. An error comes in its turn too."""
+def in_order(
+    stream: Stream[T], pool: ThreadPool, threads: int, control: QueryControl, ahead: int = _ITEMS_PER_MORSEL
+) -> Generator[T, None, None]:
+    """The stream's items in order, with up to `ahead` of each later morsel made meanwhile.
+
+    An error comes in its turn too.
+    """
     run, read = control.tasks_known, stream.read
     stream = Stream(
         stream.count,
@@ -133,7 +138,7 @@ def in_order(stream: Stream[T], pool: ThreadPool, threads: int, control: QueryCo
     control.tasks_known += stream.count
     if stream.count > 1 and threads > 1:
         pool.ensure(threads - 1)
-        yield from _Window(stream, pool, threads, control).consume()
+        yield from _Window(stream, pool, threads, control, ahead).consume()
         return
     for morsel in range(stream.count):
         control.check()
@@ -146,8 +151,10 @@ def in_order(stream: Stream[T], pool: ThreadPool, threads: int, control: QueryCo
 class _Window(Generic[T]):
     """The morsels of one stream that have been started and not yet consumed."""
 
-    def __init__(self, stream: Stream[T], pool: ThreadPool, threads: int, control: QueryControl) -> None:
-        self._stream, self._pool, self._control = stream, pool, control
+    def __init__(
+        self, stream: Stream[T], pool: ThreadPool, threads: int, control: QueryControl, ahead: int
+    ) -> None:
+        self._stream, self._pool, self._control, self._ahead = stream, pool, control, ahead
         self._capacity = threads * _MORSELS_PER_THREAD
         self._absent_helpers = threads - 1
         self._morsels: deque[_Morsel] = deque()
@@ -223,7 +230,7 @@ class _Window(Generic[T]):
                 morsel.items = iter(self._stream.read(morsel.number))
             for item in morsel.items:
                 morsel.ready.append(item)
-                if len(morsel.ready) >= _ITEMS_PER_MORSEL:
+                if len(morsel.ready) >= self._ahead or self._closed or self._control.cancelled:
                     break
             else:
                 morsel.done = True

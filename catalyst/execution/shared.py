@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from catalyst.errors import ExecutionError
 from catalyst.execution.codegen.steps import Select
 from catalyst.execution.plan import Filters, PhysicalPlan, Run
 from catalyst.execution.scans import selected
-from catalyst.execution.scheduler import Stream, stream_of
+from catalyst.execution.scheduler import Stream
+from catalyst.execution.spill.workspace import Spool
 from catalyst.expressions.base import Attribute
 from catalyst.trees.node import BinaryNode, LeafNode, UnaryNode
 from columnar import Batch
@@ -29,8 +30,8 @@ class SharedTableExec(UnaryNode, PhysicalPlan):
 
     def open(self, run: Run, filters: Filters) -> Stream[Batch]:
         if ("table", self.key) not in run.shared:
-            run.shared["table", self.key] = run.collect(self.child)
-        stream = stream_of(run.shared["table", self.key].rekeyed(self.sources, self.ids))
+            run.shared["table", self.key] = run.space.compacted(run.spool(run.columns_of(self.child)))
+        stream = _read(run, run.shared["table", self.key], self.sources, self.ids)
         return selected(run, stream, Select(self, None, filters))
 
     def describe(self) -> str:
@@ -49,14 +50,17 @@ class RecursionExec(BinaryNode, PhysicalPlan):
 
     def _rounds(self, run: Run) -> Iterator[Batch]:
         """Made on demand, so that a LIMIT above can end a recursion that would not end by itself."""
-        rows = run.collect(self.left).rekeyed(self.left.ids, range(len(self.ids)))
-        rounds = 1
+        positions = range(len(self.ids))
+
+        def rows_of(plan: PhysicalPlan, run: Run) -> Spool:
+            return run.spool(run.open(plan).map(lambda batch: batch.rekeyed(plan.ids, positions)))
+
+        rows, rounds = rows_of(self.left, run), 1
         while rows:
             if 0 <= self.max_rounds < rounds:
                 raise RecursionTooDeep(limit=self.max_rounds)
-            yield from rows.rekeyed(range(len(self.ids)), self.ids).split()
-            this_round = run.branch({("round", self.key): rows})
-            rows = this_round.collect(self.right).rekeyed(self.right.ids, range(len(self.ids)))
+            yield from run.iterate(_read(run, rows, positions, self.ids))
+            rows = rows_of(self.right, run.branch({("round", self.key): rows}))
             rounds += 1
 
 
@@ -65,4 +69,8 @@ class PreviousRoundExec(LeafNode, PhysicalPlan):
     output: tuple[Attribute, ...]
 
     def open(self, run: Run, filters: Filters) -> Stream[Batch]:
-        return stream_of(run.shared["round", self.key].rekeyed(range(len(self.ids)), self.ids))
+        return _read(run, run.shared["round", self.key], range(len(self.ids)), self.ids)
+
+
+def _read(run: Run, rows: Spool, old: Sequence[int], new: Sequence[int]) -> Stream[Batch]:
+    return rows.stream(run.space.piece_cost).map(lambda batch: batch.rekeyed(old, new))

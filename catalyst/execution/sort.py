@@ -6,6 +6,9 @@ from collections.abc import Sequence
 
 from catalyst.execution.plan import Filters, PhysicalPlan, Run
 from catalyst.execution.scheduler import Stream, stream_of
+from catalyst.execution.spill import pieces
+from catalyst.execution.spill.pieces import KeyColumn, Piece
+from catalyst.execution.spill.workspace import Spool
 from catalyst.expressions.base import Attribute, SortOrder
 from catalyst.trees.node import UnaryNode
 from columnar import Batch
@@ -31,11 +34,39 @@ class SortExec(UnaryNode, PhysicalPlan):
         return self.child.output
 
     def open(self, run: Run, filters: Filters) -> Stream[Batch]:
-        batch = run.collect(self.child, filters)
-        rows = rows_in_order(batch, self.order)
-        return Stream.of(range(0, len(rows), BATCH_ROWS)).map(
-            lambda at: batch.take(rows[at : at + BATCH_ROWS])
-        )
+        return in_order(run, run.columns_of(self.child, filters), self.order, self.ids)
+
+
+def in_order(
+    run: Run, stream: Stream[Batch], order: Sequence[SortOrder], ids: Sequence[int]
+) -> Stream[Batch]:
+    """The columns `ids` of `stream`, sorted. Large input is cut into ranges, each of which is a morsel."""
+    keys = pieces.Keys(order)
+    rows, cost = run.spool(stream.map(keys.added_to)), run.space.piece_cost
+    if rows.fits(cost):
+        return sorted_piece(run, Piece(rows), keys.columns, ids).drained(cost)
+    return Stream.chain(
+        [_morsels(run, piece, keys.columns, ids) for piece in pieces.by_range(run, rows, keys.columns, cost)]
+    )
+
+
+def _morsels(run: Run, piece: Piece, keys: Sequence[KeyColumn], ids: Sequence[int]) -> Stream[Batch]:
+    if piece.is_one_key:
+        return piece.rows.drained(run.space.piece_cost).map(lambda batch: batch.keep(ids))
+    return Stream(1, lambda _: sorted_piece(run, piece, keys, ids).batches())
+
+
+def sorted_piece(run: Run, piece: Piece, keys: Sequence[KeyColumn], ids: Sequence[int]) -> Spool:
+    if piece.is_one_key or not piece.rows:
+        return piece.rows
+    size = piece.rows.size
+    with run.space.working(piece.rows.cost):
+        batch = piece.rows.taken().whole().loaded()
+        columns, ascending, nulls_first = zip(*keys)
+        rows = sort.sort_order([batch[id] for id in columns], ascending, nulls_first)
+        batch, step = batch.keep(ids), run.space.rows_in_part(size, len(rows))
+        views = [batch.take(rows[at : at + step]) for at in range(0, len(rows), step)]
+        return Spool(run.space.hold_views(views, size + rows.nbytes))
 
 
 class TopNExec(UnaryNode, PhysicalPlan):

@@ -64,3 +64,9 @@ class Partitions:
     @lazy
     def peers(self) -> Ranges:
         return Ranges.of_runs(self.begins_peers)
+
+    @lazy
+    def peer_sets_before(self) -> Array:
+        """How many sets of peers come before each row's own in its partition."""
+        sets = np.cumsum(self.begins_peers)
+        return sets - sets.take(self.whole.starts)

@@ -85,12 +85,7 @@ def dense_rank(call: Invocation) -> Expression:
     1
     2
     """
-
-    def number(window: Partitions) -> Array:
-        runs = np.cumsum(window.begins_peers)
-        return runs - runs.take(window.whole.starts)
-
-    return _numbering(call, number)
+    return _numbering(call, lambda window: window.peer_sets_before)
 
 
 @rank_function("percent_rank")

@@ -25,9 +25,9 @@ from columnar.vector import Constant, Dictionary, Vector
 _NULL_WORD = np.int64(0x5BD1E9955BD1E995)
 
 
-def row_hashes(keys: Sequence[Vector], length: int) -> Array:
+def row_hashes(keys: Sequence[Vector], length: int, seed: int = 0) -> Array:
     """An int64 for each row. Keys to be matched must have the same types."""
-    hashes = np.zeros(length, np.int64)
+    hashes = np.full(length, seed, np.int64)
     for key in keys if length else ():
         _mix_in(np.ascontiguousarray(_words(key)), hashes)
     return hashes
@@ -35,8 +35,23 @@ def row_hashes(keys: Sequence[Vector], length: int) -> Array:
 
 def hash_partition(batch: Batch, keys: Sequence[Vector], count: int) -> list[Batch]:
     """The rows of `batch` as `count` batches, some perhaps empty, such that equal `keys` share one."""
-    high_bits = (row_hashes(keys, batch.length) >> 32) & 0xFFFFFFFF
-    return scatter(batch, (high_bits * count) >> 32, count)
+    return scatter(batch, _scaled(row_hashes(keys, batch.length), count), count)
+
+
+def hash_numbers(keys: Sequence[Vector], count: int, level: int = 0) -> Array:
+    """A number below `count` for each row of one or more `keys`.
+
+    It is unrelated to `hash_partition` and to other levels, so it can cut one of their partitions further.
+    """
+    return _scaled(row_hashes(keys, len(keys[0]), seed=level + 1), count)
+
+
+def _scaled(hashes: Array, count: int) -> Array:
+    unsigned = hashes.view(np.uint64)
+    unsigned >>= 32
+    unsigned *= count
+    unsigned >>= 32
+    return hashes
 
 
 def scatter(batch: Batch, partitions: Array, count: int) -> list[Batch]:

@@ -19,6 +19,7 @@ VARIANTS = {
     "unoptimized": {"spark.sql.optimizer.excludedRules": "*"},
     "cached": _CACHED,
     "cached without pruning": {**_CACHED, "spark.sql.inMemoryColumnarStorage.partitionPruning": "false"},
+    "spilled": {"firesteel.spill.threshold": "600"},
     "cached automatically": {"firesteel.cache.auto": "true"},
 }
 """Settings that must change no answer."""

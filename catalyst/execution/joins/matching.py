@@ -14,6 +14,7 @@ from columnar import Batch, Vector
 from columnar.batch import BATCH_ROWS
 from columnar.kernels.index import JoinTable
 from columnar.layout import Array, Mask
+from columnar.memory import Charge
 from columnar.types import BIGINT
 
 _PAIR_NUMBER = -1
@@ -45,8 +46,14 @@ class Matcher:
     """Each key's `left` reads the probe side. Without keys, every pair is tried against `residual`."""
 
     def __init__(
-        self, build: Batch, keys: Sequence[JoinKey], residual: Expression, control: QueryControl
+        self,
+        build: Batch,
+        keys: Sequence[JoinKey],
+        residual: Expression,
+        control: QueryControl,
+        charge: Charge | None = None,
     ) -> None:
+        self._charge = charge  # for the rows and the table, as long as they are in use
         self.build = build
         self._keys = keys
         self._control = control

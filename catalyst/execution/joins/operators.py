@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from operator import itemgetter
 
 import numpy as np
 
@@ -11,20 +12,23 @@ from catalyst.errors import TooManyRows
 from catalyst.execution.codegen.pipeline import then
 from catalyst.execution.codegen.steps import Probe
 from catalyst.execution.joins.matching import JoinKey, Matcher, paired
-from catalyst.execution.plan import Filters, PhysicalPlan, Run
+from catalyst.execution.joins.pieces import joined_in_pieces
+from catalyst.execution.plan import Filters, PhysicalPlan, Run, empty_batch
 from catalyst.execution.runtime_filters import RuntimeFilter
 from catalyst.execution.scheduler import Stream, stream_of
+from catalyst.execution.spill.workspace import Spool
 from catalyst.expressions.base import TRUE, Attribute, Expression
-from catalyst.expressions.predicates import Comparison, IsNull, all_of, any_of, is_true
 from catalyst.logical.operators import JoinKind
 from catalyst.trees.node import BinaryNode
 from columnar import Batch, Constant, Vector
 from columnar.layout import Mask
-from columnar.lazy import lazy
+from columnar.memory import Charge
 from columnar.types import BOOLEAN
 
 _KEEP_UNMATCHED_LEFT = {JoinKind.LEFT, JoinKind.FULL, JoinKind.SINGLE, JoinKind.ANTI, JoinKind.MARK}
 _KEEP_UNMATCHED_RIGHT = {JoinKind.RIGHT, JoinKind.FULL}
+_MOST_ROWS_AT_ONCE = 1 << 25
+"""Building a table cannot be cancelled, so it must not take long."""
 
 
 class JoinExec(BinaryNode, PhysicalPlan):
@@ -53,27 +57,74 @@ class JoinExec(BinaryNode, PhysicalPlan):
 
     def open(self, run: Run, filters: Filters) -> Stream[Batch]:
         build_side, probe_side = self.sides
-        build = run.collect(build_side, self.filters_for(build_side, filters))
-        matcher = Matcher(build, self.probe_keys, self.residual, run.control)
+        build = run.spool(run.columns_of(build_side, self.filters_for(build_side, filters)))
         filters = self.filters_for(probe_side, filters)
+        if not build and not self.keeps_unmatched(probe_side):
+            return Stream.of([])
+        if (charge := pin_table(run, build)) is None:
+            return Stream.serial(
+                joined_in_pieces(self, run, build, run.spool(run.columns_of(probe_side, filters)))
+            )
+        matcher = self.matcher(run, build, charge)
         if not self.keeps_unmatched(probe_side):
-            if not build:
-                return Stream.of([])
             filters += matcher.filters()
         probe = run.open(probe_side, filters)
+        return then(run, probe, step) if (step := self.step(matcher)) else self.probed(run, matcher, probe)
 
-        if step := self.step(matcher):
-            return then(run, probe, step)
+    def over(self, run: Run, build: Spool, probe: Stream[Batch]) -> Stream[Batch]:
+        """This join of other rows than its children's. Any further columns of `probe` are passed on."""
+        if (charge := pin_table(run, build)) is None:
+            return Stream.serial(joined_in_pieces(self, run, build, run.spool(probe)))
+        return self.probed(run, self.matcher(run, build, charge), probe)
+
+    def matcher(self, run: Run, build: Spool, charge: Charge) -> Matcher:
+        return Matcher(table_rows(build, self.sides[0]), self.probe_keys, self.residual, run.control, charge)
+
+    def probed(self, run: Run, matcher: Matcher, probe: Stream[Batch]) -> Stream[Batch]:
+        """The join, where `matcher` has all the build rows that `probe` can match."""
         if self.kind.shows_right:
-            found = np.zeros(build.length, np.bool_) if self.keeps_unmatched(build_side) else None
-            pairs = probe.flat_map(partial(self._joined, matcher, found))
-            return pairs if found is None else pairs.then(lambda: _padded(build.where(~found), probe_side))
+            return self._with_unmatched_build(
+                matcher, lambda found: probe.flat_map(partial(self._joined, matcher, found))
+            )
         if not self.builds_left:
             return probe.flat_map(lambda batch: self._decided(batch, matcher.matched(batch)))
-        marks = np.zeros(build.length, np.bool_)
-        for _ in run.iterate(probe.map(lambda batch: matcher.mark_build_rows(batch, marks))):
+        marks = np.zeros(matcher.build.length, np.bool_)
+        for _ in run.absorb(probe.map(lambda batch: matcher.mark_build_rows(batch, marks))):
             pass
-        return Stream.chain(list(map(stream_of, self._decided(build, matcher.spread_marks(marks)))))
+        return Stream.chain(list(map(stream_of, self._decided(matcher.build, matcher.spread_marks(marks)))))
+
+    def probed_in_part(self, run: Run, matcher: Matcher, probe: Stream[tuple[Batch, Mask]]) -> Stream[Batch]:
+        """Where it has only some. Probe rows with a match are flagged, to be `settled` after the last part."""
+
+        def flagged(batch: Batch, found: Mask) -> tuple[()]:
+            found |= matcher.matched(batch)
+            return ()
+
+        if self.kind.shows_right:
+            return self._with_unmatched_build(
+                matcher,
+                lambda build_found: probe.flat_map(lambda rows: self._pairs(matcher, build_found, *rows)),
+            )
+        if self.builds_left:
+            return self.probed(run, matcher, probe.map(itemgetter(0)))
+        return probe.flat_map(lambda rows: flagged(*rows))
+
+    def settled(self, probe: Batch, found: Mask) -> Iterator[Batch]:
+        """The rows that depend on whether a probe row had any match."""
+        build_side, probe_side = self.sides
+        if not (self.kind.shows_right or self.builds_left):
+            yield from self._decided(probe, found)
+        elif self.keeps_unmatched(probe_side):
+            yield from _padded(probe.where(~found), build_side)
+
+    def _with_unmatched_build(
+        self, matcher: Matcher, pairs: Callable[[Mask | None], Stream[Batch]]
+    ) -> Stream[Batch]:
+        build_side, probe_side = self.sides
+        if not self.keeps_unmatched(build_side):
+            return pairs(None)
+        found = np.zeros(matcher.build.length, np.bool_)
+        return pairs(found).then(lambda: _padded(matcher.build.where(~found), probe_side))
 
     def step(self, matcher: Matcher) -> Probe | None:
         """The probe, if it is of a kind that generated code covers."""
@@ -104,18 +155,24 @@ class JoinExec(BinaryNode, PhysicalPlan):
         )
 
     def _joined(self, matcher: Matcher, build_found: Mask | None, probe: Batch) -> Iterator[Batch]:
-        build_side, probe_side = self.sides
-        found = np.zeros(probe.length, np.bool_) if self.keeps_unmatched(probe_side) else None
+        found = np.zeros(probe.length, np.bool_) if self.keeps_unmatched(self.sides[1]) else None
+        yield from self._pairs(matcher, build_found, probe, found)
+        if found is not None:
+            yield from self.settled(probe, found)
+
+    def _pairs(
+        self, matcher: Matcher, build_found: Mask | None, probe: Batch, found: Mask | None
+    ) -> Iterator[Batch]:
         for probe_rows, build_rows in matcher.pairs(probe):
             if found is not None:
-                if self.kind is JoinKind.SINGLE and (found[probe_rows[0]] or not np.diff(probe_rows).all()):
+                if self.kind is JoinKind.SINGLE and (
+                    found[probe_rows].any() or not np.diff(probe_rows).all()
+                ):
                     raise TooManyRows
                 found[probe_rows] = True
             if build_found is not None:
                 build_found[build_rows] = True
             yield paired(probe, probe_rows, matcher.build, build_rows, matcher.is_unique)
-        if found is not None:
-            yield from _padded(probe.where(~found), build_side)
 
     def _decided(self, left: Batch, matched: Mask) -> Iterator[Batch]:
         if self.kind is JoinKind.MARK:
@@ -136,47 +193,10 @@ def _padded(rows: Batch, absent: PhysicalPlan) -> Iterator[Batch]:
         )
 
 
-class NullAwareMarkJoinExec(BinaryNode, PhysicalPlan):
-    """IN as a value: true with a match on `tested`, else NULL if a NULL might hide one, else false.
-
-    Only pairs with a NULL on one side can be unknown, so those few are searched apart from the hash lookup.
-    """
-
-    left: PhysicalPlan
-    right: PhysicalPlan
-    tested: tuple[JoinKey, ...]
-    keys: tuple[JoinKey, ...]
-    residual: Expression
-    mark: Attribute
-
-    @lazy
-    def output(self) -> tuple[Attribute, ...]:
-        return (*self.left.output, self.mark)
-
-    def open(self, run: Run, filters: Filters) -> Stream[Batch]:
-        build = run.collect(self.right)
-        undecided = self.residual
-        if len(self.tested) > 1:  # another column may still tell the two rows apart
-            undecided = all_of(
-                [undecided, IsNull(all_of(Comparison("=", k.left, k.right) for k in self.tested))]
-            )
-        with_nulls = build.where(_has_null([key.right for key in self.tested], build)).loaded()
-        equal = Matcher(build, self.keys + self.tested, self.residual, run.control)
-        any_row, null_rows = (
-            Matcher(rows, self.keys, undecided, run.control) for rows in (build, with_nulls)
-        )
-
-        def marked(batch: Batch) -> Batch:
-            found = equal.matched(batch)
-            known = np.ones(batch.length, np.bool_)
-            has_null = _has_null([key.left for key in self.tested], batch)
-            for matcher, candidates in ((any_row, has_null), (null_rows, ~has_null & ~found)):
-                if matcher.build and len(rows := candidates.nonzero()[0]):
-                    known[rows] = ~matcher.matched(batch.select(rows))
-            return batch.with_columns({self.mark.id: Vector(BOOLEAN, found, None if known.all() else known)})
-
-        return run.open(self.left, filters).map(marked)
+def pin_table(run: Run, build: Spool) -> Charge | None:
+    """The memory for a table of all of `build`, if there is enough."""
+    return run.space.pin(build.cost) if build.rows <= _MOST_ROWS_AT_ONCE else None
 
 
-def _has_null(values: Sequence[Expression], batch: Batch) -> Mask:
-    return is_true(any_of(map(IsNull, values)).evaluate(batch))
+def table_rows(build: Spool, side: PhysicalPlan) -> Batch:
+    return build.taken().whole().loaded() if build else empty_batch(side.output)

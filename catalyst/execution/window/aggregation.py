@@ -17,11 +17,11 @@ from itertools import pairwise
 import numpy as np
 
 from catalyst.execution.plan import Run
-from catalyst.execution.window.shortcuts import NARROW_FRAME, in_one_pass
+from catalyst.execution.window.shortcuts import NARROW_FRAME, in_one_pass, of_states_in_one_pass
 from catalyst.expressions.aggregates import AggregateCall, Aggregator, Groups, Holistic
 from catalyst.expressions.predicates import is_true
 from catalyst.expressions.window_rows import Ranges
-from columnar import Batch, Vector, layout, nested
+from columnar import Batch, Vector, layout, memory, nested
 from columnar.kernels.sort import sort_order
 from columnar.layout import Array, Mask
 from columnar.vector import concat
@@ -47,14 +47,15 @@ def aggregate_frames(call: AggregateCall, batch: Batch, frames: Ranges, run: Run
             keys = [key.evaluate(batch) for key in call.order]
             results = concat([*_written_out(call, args, keys, frames, run)])
         else:
-            results = _from_running_totals(call.aggregator, args, frames, len(batch))
+            singles = call.aggregator.update(Groups(np.arange(len(batch)), len(batch)), args)
+            results = _from_running_totals(call.aggregator, singles, frames)
     return results.take(np.cumsum(is_new) - 1) if has_repeats else results
 
 
 def _written_out(
     call: AggregateCall, args: Sequence[Vector], keys: Sequence[Vector], frames: Ranges, run: Run
 ) -> Iterator[Vector]:
-    offsets = layout.offsets_from_lengths(frames.sizes)
+    offsets, size = layout.offsets_from_lengths(frames.sizes), 0
     cuts = np.searchsorted(offsets, np.arange(0, offsets[-1] + 1, _ROWS_WRITTEN_OUT)).tolist()
     for first, stop in pairwise(dict.fromkeys([*cuts, len(frames.starts)])):
         run.control.check()
@@ -66,14 +67,18 @@ def _written_out(
             ids, rows = ids[in_order], rows[in_order]
         results = call.aggregator.compute(Groups(ids, stop - first), [arg.take(rows) for arg in args])
         if results.type.dtype is None:  # these can grow with the square of a partition's size
-            run.memory.grow(results.nbytes)
+            memory.require(size := size + results.nbytes)
         yield results
 
 
-def _from_running_totals(
-    aggregator: Aggregator, args: Sequence[Vector], frames: Ranges, length: int
-) -> Vector:
-    singles = aggregator.update(Groups(np.arange(length), length), args)
+def frames_from_states(aggregator: Aggregator, states: State, frames: Ranges) -> Vector:
+    """The same over rows of state, each of which may stand for many rows."""
+    results = of_states_in_one_pass(aggregator, states, frames)
+    return _from_running_totals(aggregator, states, frames) if results is None else results
+
+
+def _from_running_totals(aggregator: Aggregator, singles: State, frames: Ranges) -> Vector:
+    length = len(singles[0])
     cuts, is_cut = frames.cuts(length)
     parts = []
     if len(reaching_back := (frames.starts < cuts).nonzero()[0]):
@@ -83,7 +88,7 @@ def _from_running_totals(
     if len(reaching_on := (frames.ends > cuts).nonzero()[0]):
         totals = _running(aggregator, singles, is_cut[:-1], is_backward=False)
         parts.append((reaching_on, _take(totals, frames.ends[reaching_on] - 1)))
-    return aggregator.finish(_merged(aggregator, parts, len(cuts)))
+    return aggregator.finish(merged(aggregator, parts, len(cuts)))
 
 
 def _running(aggregator: Aggregator, states: State, restarts: Mask, is_backward: bool) -> State:
@@ -97,11 +102,11 @@ def _running(aggregator: Aggregator, states: State, restarts: Mask, is_backward:
     parts = [(joined, _take(states, 2 * joined)), (pairs, _take(states, 2 * pairs + 1))]
     pair_restarts = restarts[1::2] | restarts[:-1:2]
     of_odd = _running(
-        aggregator, _merged(aggregator, parts[::direction], len(pairs)), pair_restarts, is_backward
+        aggregator, merged(aggregator, parts[::direction], len(pairs)), pair_restarts, is_backward
     )
     continued = evens[~restarts[::2]]
     parts = [(continued, _take(of_odd, continued - 1)), (evens, _take(states, 2 * evens))]
-    of_even = _merged(aggregator, parts[::direction], len(evens))
+    of_even = merged(aggregator, parts[::direction], len(evens))
     rows = np.arange(length)
     return _take(list(map(concat, zip(of_even, of_odd))), (rows >> 1) + (rows & 1) * len(evens))
 
@@ -110,7 +115,7 @@ def _take(state: State, rows: Array) -> State:
     return [vector.take(rows) for vector in state]
 
 
-def _merged(aggregator: Aggregator, parts: Sequence[tuple[Array, State]], count: int) -> State:
+def merged(aggregator: Aggregator, parts: Sequence[tuple[Array, State]], count: int) -> State:
     """Each part is rows of state and the group of each; earlier parts stand for earlier rows."""
     ids, states = zip(*parts)
     return aggregator.merge(Groups(np.concatenate(ids), count), list(map(concat, zip(*states))))

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
-from catalyst.expressions.aggregates import Edge, FrameBound, WindowCall
+from catalyst.expressions.aggregates import Edge, WindowCall
 from catalyst.expressions.base import SortOrder
 from catalyst.expressions.window_rows import Partitions, Ranges
 from columnar import Batch, Vector
@@ -18,12 +20,27 @@ _ANY_DISTANCE = 1 << 40
 """Beyond any partition, and safe to add."""
 
 
-def frames_of(window: WindowCall, batch: Batch, partitions: Partitions) -> Ranges:
-    starts = _edge(window, window.frame.start, batch, partitions, is_end=False)
-    return Ranges(starts, np.maximum(_edge(window, window.frame.end, batch, partitions, is_end=True), starts))
+Search = Callable[[Vector, bool], Array]
+"""Takes each row's boundary and whether it is the frame's end, and gives the place where it falls."""
 
 
-def _edge(window: WindowCall, bound: FrameBound, batch: Batch, partitions: Partitions, is_end: bool) -> Array:
+def frames_of(
+    window: WindowCall, batch: Batch, partitions: Partitions, search: Search | None = None
+) -> Ranges:
+    """`search` is needed if `batch` does not hold all of its partitions."""
+
+    def in_batch(boundaries: Vector, is_end: bool) -> Array:
+        order = window.order[0]
+        return places_among(order, order.evaluate(batch), boundaries, is_end, partitions.whole.starts)
+
+    starts = _edge(window, batch, partitions, search or in_batch, is_end=False)
+    return Ranges(
+        starts, np.maximum(_edge(window, batch, partitions, search or in_batch, is_end=True), starts)
+    )
+
+
+def _edge(window: WindowCall, batch: Batch, partitions: Partitions, search: Search, is_end: bool) -> Array:
+    bound = window.frame.end if is_end else window.frame.start
     whole = partitions.whole
     if bound.edge in (Edge.UNBOUNDED_PRECEDING, Edge.UNBOUNDED_FOLLOWING):
         return whole.starts if bound.edge is Edge.UNBOUNDED_PRECEDING else whole.ends
@@ -35,20 +52,18 @@ def _edge(window: WindowCall, bound: FrameBound, batch: Batch, partitions: Parti
         return np.clip(partitions.rows + (distance + is_end), whole.starts, whole.ends)
     if bound.offset is None:
         return partitions.peers.ends if is_end else partitions.peers.starts
-    order = window.order[0]
-    return _search(order, order.evaluate(batch), bound.offset.evaluate(batch), partitions, is_end)
+    # Adding a month can swap two timestamps. As in Spark, a frame's edge then waits rather than go back.
+    return np.maximum.accumulate(search(bound.offset.evaluate(batch), is_end))
 
 
-def _search(
-    order: SortOrder, keys: Vector, boundaries: Vector, partitions: Partitions, is_end: bool
+def places_among(
+    order: SortOrder, keys: Vector, boundaries: Vector, is_end: bool, partitions: Array | None = None
 ) -> Array:
-    """Where each row's boundary falls among the keys of its partition. NULL falls among the NULLs."""
+    """Where each boundary falls among the sorted keys, or those of its partition. NULL falls among the NULLs."""
     length, both = len(keys), concat([keys, boundaries])
     codes = ordered_codes(both, order.ascending, order.nulls_first)
-    if codes.size > _ANY_DISTANCE >> 10:
-        codes = Codes(ranks(Vector(BIGINT, codes.values)), 0, 2 * length)
-    packed = pack(Codes(np.tile(partitions.whole.starts, 2), 0, length), codes).values
-    # Adding a month can swap two timestamps. As in Spark, a frame's edge then waits rather than go back.
-    return np.maximum.accumulate(
-        np.searchsorted(packed[:length], packed[length:], "right" if is_end else "left")
-    )
+    if partitions is not None:
+        if codes.size > _ANY_DISTANCE >> 10:
+            codes = Codes(ranks(Vector(BIGINT, codes.values)), 0, 2 * length)
+        codes = pack(Codes(np.tile(partitions, 2), 0, length), codes)
+    return np.searchsorted(codes.values[:length], codes.values[length:], "right" if is_end else "left")

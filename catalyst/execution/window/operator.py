@@ -1,25 +1,31 @@
-"""Sorts the rows once, cuts them between partitions, and computes each piece as a morsel of its own."""
+"""Cuts the rows into pieces between partitions, sorts each piece, and computes it a batch at a time."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
 
 from catalyst.execution.plan import Filters, PhysicalPlan, Run
 from catalyst.execution.scheduler import Stream
+from catalyst.execution.spill import pieces
+from catalyst.execution.spill.workspace import Held, Spool
 from catalyst.execution.window.aggregation import aggregate_frames
+from catalyst.execution.window.chunked_functions import chunked
+from catalyst.execution.window.chunks import ChunkedPartition
 from catalyst.execution.window.frames import frames_of
+from catalyst.execution.window.ordering import Ordering
 from catalyst.expressions.aggregates import AggregateCall, Frame, WindowCall
 from catalyst.expressions.base import Alias, Attribute, SortOrder
 from catalyst.expressions.window_rows import Partitions, Ranges
 from catalyst.trees.node import UnaryNode
 from columnar import Batch, Vector
-from columnar.batch import BATCH_ROWS
-from columnar.kernels.sort import ordered_integers, sort_order
-from columnar.layout import Array, Mask
+from columnar.layout import Mask
 from columnar.lazy import lazy
+from columnar.types import BOOLEAN
+
+_BEGINS, _BEGINS_PEERS = -1, -2
 
 
 class WindowExec(UnaryNode, PhysicalPlan):
@@ -36,31 +42,56 @@ class WindowExec(UnaryNode, PhysicalPlan):
     def _windows(self) -> list[WindowCall]:
         return [call.child for call in self.calls if isinstance(call.child, WindowCall)]
 
+    @lazy
+    def _keys(self) -> pieces.Keys:
+        return pieces.Keys([*map(SortOrder, self._windows[0].partition), *self._windows[0].order])
+
+    @lazy
+    def _partition_and_order(self) -> tuple[list[pieces.KeyColumn], list[pieces.KeyColumn]]:
+        count = len(self._windows[0].partition)
+        return self._keys.columns[:count], self._keys.columns[count:]
+
     def open(self, run: Run, filters: Filters) -> Stream[Batch]:
-        window = self._windows[0]
         # Dropping whole partitions changes nothing in the others.
-        batch = run.collect(
-            self.child, tuple(wanted for wanted in filters if wanted.column in window.partition)
+        filters = tuple(wanted for wanted in filters if wanted.column in self._windows[0].partition)
+        rows, cost = (
+            run.spool(run.columns_of(self.child, filters).map(self._keys.added_to)),
+            run.space.piece_cost,
         )
-        if not batch:
-            return Stream.of([])
-        order = [*map(SortOrder, window.partition), *window.order]
-        keys = [ordered_integers(key.evaluate(batch)) for key in order]
-        rows = np.arange(len(batch))
-        if keys:
-            rows = sort_order(keys, [key.ascending for key in order], [key.nulls_first for key in order])
-        run.memory.grow(rows.nbytes)
-        begins = _changes(keys[: len(window.partition)], rows)
-        order_keys = keys[len(window.partition) :]
+        if rows.fits(cost):
+            return self._sorted(run, rows).each().flat_map(lambda held: self._computed(run, held))
+        keys = [key.id for key in self._partition_and_order[0]]
+        return Stream.chain([self._morsels(run, piece) for piece in pieces.by_hash(run, rows, keys, cost)])
 
-        def read(span: tuple[int, int]) -> Iterator[Batch]:
-            piece = slice(*span)
-            partitions = Partitions(begins[piece], begins[piece] | _changes(order_keys, rows[piece]))
-            return self._computed(run, batch.take(rows[piece]), partitions).split()
+    def _morsels(self, run: Run, piece: pieces.Piece) -> Stream[Batch]:
+        if piece.is_one_key:
+            return self._in_chunks(run, piece.rows)
+        ordered = Stream(1, lambda _: self._sorted(run, piece.rows).released())
+        return ordered.flat_map(lambda held: self._computed(run, held))
 
-        return Stream.of(list(pairwise(_cuts(begins)))).flat_map(read)
+    def _sorted(self, run: Run, rows: Spool) -> Spool:
+        """In parts that hold whole partitions, with two more columns that say where they and their peers begin."""
+        if not rows:
+            return rows
+        size = rows.size
+        with run.space.working(rows.cost):
+            batch = rows.taken().whole().loaded()
+            order = Ordering.of(batch, *self._partition_and_order)
+            flags = {
+                _BEGINS: Vector(BOOLEAN, order.begins),
+                _BEGINS_PEERS: Vector(BOOLEAN, order.begins_peers),
+            }
+            views = [
+                batch.keep(self.child.ids)
+                .take(order.rows[start:stop])
+                .with_columns({key: flag.slice(start, stop) for key, flag in flags.items()})
+                for start, stop in pairwise(_cuts(order.begins, run.space.rows_in_part(size, len(batch))))
+            ]
+            return Spool(run.space.hold_views(views, size + order.rows.nbytes))
 
-    def _computed(self, run: Run, batch: Batch, partitions: Partitions) -> Batch:
+    def _computed(self, run: Run, held: Held) -> Iterator[Batch]:
+        batch = held.get()
+        partitions = Partitions(batch[_BEGINS].narrow, batch[_BEGINS_PEERS].narrow)
         known_frames: dict[Frame, Ranges] = {}
 
         def frames(window: WindowCall) -> Ranges:
@@ -77,24 +108,24 @@ class WindowExec(UnaryNode, PhysicalPlan):
             else:
                 args = [arg.evaluate(batch) for arg in call.args]
                 columns[column.id] = call.kernel(frames(window) if call.uses_frame else partitions, *args)
-        return batch.with_columns(columns)
+        return batch.keep(self.child.ids).with_columns(columns).split()
+
+    def _in_chunks(self, run: Run, rows: Spool) -> Stream[Batch]:
+        partition = ChunkedPartition(run, rows, self._partition_and_order[1])
+        functions = {
+            column.id: chunked(window, partition) for column, window in zip(self.calls, self._windows)
+        }
+
+        def read(number: int) -> tuple[Batch]:
+            chunk = partition.chunk(number)
+            columns = {id: function(chunk) for id, function in functions.items()}
+            return (chunk.batch.keep(self.child.ids).with_columns(columns),)
+
+        return Stream(partition.count, read)
 
 
-def _changes(keys: Sequence[Vector], rows: Array) -> Mask:
-    """Which of `rows` differ from the one before in some integer key. The first does."""
-    changes = np.zeros(len(rows), np.bool_)
-    changes[0] = True
-    for key in keys:
-        ordered = key.take(rows)
-        differs = ordered.narrow[1:] != ordered.narrow[:-1]
-        if (valid := ordered.valid) is not None:
-            differs = (differs & valid[1:]) | (valid[1:] != valid[:-1])
-        changes[1:] |= differs
-    return changes
-
-
-def _cuts(begins: Mask) -> list[int]:
-    """The first start of a partition in each batch's worth of rows, and then the end."""
+def _cuts(begins: Mask, step: int) -> list[int]:
+    """The first start of a partition in each `step` rows, and then the end."""
     starts = np.append(begins.nonzero()[0], len(begins))
-    wanted = np.append(np.arange(0, len(begins), BATCH_ROWS), len(begins))
+    wanted = np.append(np.arange(0, len(begins), step), len(begins))
     return list(dict.fromkeys(starts[np.searchsorted(starts, wanted)].tolist()))

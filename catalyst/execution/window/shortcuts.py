@@ -42,6 +42,13 @@ def in_one_pass(aggregator: Aggregator, args: Sequence[Vector], frames: Ranges) 
     return None
 
 
+def of_states_in_one_pass(aggregator: Aggregator, states: Sequence[Vector], frames: Ranges) -> Vector | None:
+    if isinstance(aggregator, Count):
+        totals = layout.offsets_from_lengths(states[0].values)
+        return Vector(BIGINT, totals.take(frames.ends) - totals.take(frames.starts))
+    return in_one_pass(aggregator, states, frames) if isinstance(aggregator, Sum | Extreme) else None
+
+
 def _counts(frames: Ranges, valid: Mask | None) -> Array:
     return (frames if valid is None else frames.among(valid)).sizes
 

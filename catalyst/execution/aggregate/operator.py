@@ -1,0 +1,46 @@
+"""The operator for GROUP BY and DISTINCT."""
+
+from __future__ import annotations
+
+from catalyst.execution import runtime_filters
+from catalyst.execution.aggregate.merging import merged
+from catalyst.execution.aggregate.partials import Aggregation, Partial, driver_for
+from catalyst.execution.codegen.pipeline import then
+from catalyst.execution.codegen.steps import Reduce
+from catalyst.execution.plan import Filters, PhysicalPlan, Run
+from catalyst.execution.scheduler import Stream
+from catalyst.expressions.aggregates import AggregateCall
+from catalyst.expressions.base import Alias, Attribute, Named, unaliased
+from catalyst.trees.node import UnaryNode
+from columnar import Batch
+from columnar.lazy import lazy
+
+
+class HashAggregateExec(UnaryNode, PhysicalPlan):
+    keys: tuple[Named, ...]
+    aggregates: tuple[Alias, ...]
+    child: PhysicalPlan
+
+    @lazy
+    def output(self) -> tuple[Attribute, ...]:
+        return tuple(column.attribute for column in (*self.keys, *self.aggregates))
+
+    @lazy
+    def _aggregation(self) -> Aggregation:
+        calls = [call for column in self.aggregates if isinstance(call := column.child, AggregateCall)]
+        return Aggregation(
+            list(map(unaliased, self.keys)), list(map(driver_for, calls)), self.child.output, self.ids
+        )
+
+    @property
+    def step(self) -> Reduce:
+        aggregation = self._aggregation
+        calls = [driver.call for driver in aggregation.drivers]
+        return Reduce(self, aggregation.keys, calls, aggregation.reduce, Partial)
+
+    def open(self, run: Run, filters: Filters) -> Stream[Batch]:
+        stream = run.open(self.child, runtime_filters.through(filters, self.keys))
+        return merged(run, self._aggregation, then(run, stream, self.step), self._finish)
+
+    def _finish(self, whole: Partial) -> Batch:
+        return self._aggregation.finish(whole)

@@ -1,0 +1,166 @@
+"""Columns on disk. The files have no names, so they are gone with their last column, or with the process."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import pickle
+import tempfile
+import threading
+import weakref
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from catalyst.errors import Cancelled, ExecutionError
+from columnar import Constant, Vector
+from columnar.types import DataType
+from columnar.vector import Dictionary
+
+_ALIGNMENT = 64
+_SMALLEST_FILE = 64 << 20
+_FILE_SHARE = 8
+"""A file is left once it has one part in so many of all that was written. So few are open, and space comes back."""
+
+
+class CannotSpill(ExecutionError):
+    condition, sqlstate = "SPILL_OUT_OF_MEMORY", "82001"
+    template = "The statement does not fit in memory, and its temporary files in {folder} failed: {problem}."
+
+
+class _File:
+    def __init__(self) -> None:
+        with tempfile.TemporaryFile(prefix="firesteel-spill-") as file:
+            self._descriptor = os.dup(file.fileno())
+        self._close = weakref.finalize(self, os.close, self._descriptor)
+        self._lock = threading.Lock()
+        self.size = 0
+
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[int]:
+        """A descriptor of the caller's own, since another thread may end the statement meanwhile."""
+        with self._lock:
+            if not self._close.alive:
+                raise Cancelled
+            descriptor = os.dup(self._descriptor)
+        try:
+            yield descriptor
+        finally:
+            os.close(descriptor)
+
+    def close(self) -> None:
+        with self._lock:
+            self._close()
+
+
+class StoredColumn(NamedTuple):
+    type: DataType
+    header: bytes
+    """A pickle of all but the buffers. It never leaves the process."""
+    file: _File
+    start: int
+    sizes: list[int]
+
+    def read(self) -> Vector:
+        places = _places(self.sizes)
+        data = np.empty(places[-1], np.uint8)
+        with _as_sql_error(), self.file.opened() as descriptor:
+            done = 0
+            while done < len(data):
+                if not (count := os.preadv(descriptor, [data[done:]], self.start + done)):
+                    break  # only padding is missing
+                done += count
+        buffers = [data[place : place + size] for place, size in zip(places, self.sizes)]
+        return _assembled(self.type, pickle.loads(self.header, buffers=buffers))
+
+
+class SpillFiles:
+    """Those of one statement."""
+
+    def __init__(self) -> None:
+        self.written = 0
+        self._files: list[weakref.ref[_File]] = []
+        self._closed = False
+        self._lock = threading.Lock()
+
+    def write(self, vector: Vector) -> StoredColumn:
+        buffers: list[pickle.PickleBuffer] = []
+        header = pickle.dumps(_parts(vector), 5, buffer_callback=buffers.append)
+        views = [buffer.raw() for buffer in buffers]
+        sizes = [len(view) for view in views]
+        places = _places(sizes)
+        with _as_sql_error():
+            file, start = self._allot(places[-1])
+            with file.opened() as descriptor:
+                for place, view in zip(places, views):
+                    done = 0
+                    while done < len(view):
+                        done += os.pwrite(descriptor, view[done:], start + place + done)
+        return StoredColumn(vector.type, header, file, start, sizes)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+        for reference in self._files:
+            if file := reference():
+                file.close()
+
+    def _allot(self, size: int) -> tuple[_File, int]:
+        with self._lock:
+            if self._closed:
+                raise Cancelled
+            file = self._files[-1]() if self._files else None
+            if file is None or file.size > max(_SMALLEST_FILE, self.written // _FILE_SHARE):
+                file = _File()
+                self._files = [*(known for known in self._files if known()), weakref.ref(file)]
+            file.size += size
+            self.written += size
+            return file, file.size - size
+
+
+@contextlib.contextmanager
+def _as_sql_error() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise CannotSpill(folder=tempfile.tempdir or "TMPDIR", problem=error.strerror or error) from None
+
+
+def _places(sizes: list[int]) -> list[int]:
+    return list(accumulate((size + -size % _ALIGNMENT for size in sizes), initial=0))
+
+
+def _parts(vector: Vector) -> tuple[Any, ...]:
+    """What `_assembled` needs, without the rest of any array that the vector is a slice of."""
+    if isinstance(vector, Constant):
+        return Constant, _parts(vector.single), vector.length
+    if isinstance(vector, Dictionary):
+        if len(vector.dictionary) > len(vector):
+            vector = _without_unused_entries(vector)
+        return Dictionary, _parts(vector.dictionary), _packed(vector.codes), _packed(vector.mask)
+    if vector.type.dtype is not None:
+        return Vector, _packed(vector.narrow), _packed(vector.valid), vector.known_bounds
+    array = vector.arrow
+    is_slice = array.get_total_buffer_size() > array.nbytes + _ALIGNMENT
+    return Vector, pa.concat_arrays([array]) if is_slice else array
+
+
+def _packed(array: Any) -> Any:
+    return None if array is None else np.ascontiguousarray(array)
+
+
+def _without_unused_entries(vector: Dictionary) -> Dictionary:
+    used, codes = np.unique(vector.codes, return_inverse=True)
+    return Dictionary(codes.astype(vector.codes.dtype), vector.dictionary.take(used), vector.mask)
+
+
+def _assembled(type: DataType, parts: tuple[Any, ...]) -> Vector:
+    kind, first, *rest = parts
+    if kind is Constant:
+        return Constant(_assembled(type, first), *rest)
+    if kind is Dictionary:
+        return Dictionary(rest[0], _assembled(type, first), rest[1])
+    return Vector(type, first, *rest)
