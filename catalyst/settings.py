@@ -99,7 +99,7 @@ TIME_PARSER_POLICY = Setting(
     "spark.sql.legacy.timeParserPolicy",
     "CORRECTED",
     one_of("CORRECTED", "EXCEPTION", "LEGACY"),
-    "Under LEGACY, parsing by a pattern is refused: Spark 2's lenient rules are not supported.",
+    "With LEGACY, the datetime functions read and write patterns by Spark 2's lenient rules.",
 )
 TIMESTAMP_TYPE = Setting(
     "spark.sql.timestampType",

@@ -38,6 +38,11 @@ class BangForNot(ParseError):
     template = "Write NOT here: ! only negates a whole condition."
 
 
+class TimeUnsupported(ParseError):
+    condition, sqlstate = "UNSUPPORTED_TIME_TYPE", "0A000"
+    template = "The TIME type is not supported."
+
+
 class InvalidSyntax(ParseError):
     condition, sqlstate = "INVALID_SQL_SYNTAX", "42000"
 

@@ -12,7 +12,12 @@ from catalyst.errors import DataError, SqlError
 from catalyst.expressions.casts import to_text
 from tests.random_queries import tables
 
-_BASE = {"spark.sql.session.timeZone": "UTC", "firesteel.cache.auto": "false"}
+_BASE = {
+    "spark.sql.session.timeZone": "UTC",
+    "firesteel.cache.auto": "false",
+    "spark.sql.codegen.wholeStage": "false",
+}
+_GENERATED = {"spark.sql.codegen.wholeStage": "true", "firesteel.codegen.threshold": "0"}
 _CACHED = {"spark.sql.inMemoryColumnarStorage.batchSize": "5"}
 
 VARIANTS = {
@@ -21,6 +26,8 @@ VARIANTS = {
     "cached without pruning": {**_CACHED, "spark.sql.inMemoryColumnarStorage.partitionPruning": "false"},
     "spilled": {"firesteel.spill.threshold": "600"},
     "cached automatically": {"firesteel.cache.auto": "true"},
+    "generated": _GENERATED,
+    "generated and cached": _GENERATED | _CACHED,
 }
 """Settings that must change no answer."""
 

@@ -32,20 +32,24 @@ def format_pattern(values: Vector, pattern: str, session_zone: str) -> Vector:
     clock, writer = WallClock.of(values, session_zone), TextWriter(len(values))
     has_era = any(token.symbol == "G" for token in tokens)
     for token in tokens:
-        if token.symbol == TEXT:
-            writer.text(token.text)
-        elif token.symbol in "Gy":
-            _write_year(writer, token, clock, has_era)
-        elif token.symbol in "MLQqdDEF":
-            _write_date_field(writer, token, clock)
-        elif token.symbol in "aHhKkmsS":
-            _write_time_field(writer, token, clock)
-        elif token.symbol not in "[]":
-            if values.type != TIMESTAMP:
-                problem = f"a {values.type.sql} has no time zone"
-                raise InvalidPattern(sub="ILLEGAL_CHARACTER", pattern=pattern, problem=problem)
-            _write_zone(writer, token, clock, session_zone)
+        if token.symbol in ("O", "V", "X", "x", "Z", "z") and values.type != TIMESTAMP:
+            problem = f"a {values.type.sql} has no time zone"
+            raise InvalidPattern(sub="ILLEGAL_CHARACTER", pattern=pattern, problem=problem)
+        write_token(writer, token, clock, session_zone, has_era)
     return writer.finish(values.valid)
+
+
+def write_token(writer: TextWriter, token: Token, clock: WallClock, zone: str, has_era: bool = False) -> None:
+    if token.symbol == TEXT:
+        writer.text(token.text)
+    elif token.symbol in "Gy":
+        _write_year(writer, token, clock, has_era)
+    elif token.symbol in "MLQqdDEF":
+        _write_date_field(writer, token, clock)
+    elif token.symbol in "aHhKkmsS":
+        _write_time_field(writer, token, clock)
+    elif token.symbol not in "[]":
+        _write_zone(writer, token, clock, zone)
 
 
 def _write_year(writer: TextWriter, token: Token, clock: WallClock, has_era: bool) -> None:

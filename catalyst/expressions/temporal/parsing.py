@@ -33,13 +33,11 @@ def parse_pattern(strings: Vector, pattern: str, type: DataType, session_zone: s
     """Strings as values of `type`, or NULL where they do not match. Only a TIMESTAMP heeds a zone in the text."""
     program = compile_pattern(pattern)
     fields = program.run(strings)
-    days = _days(fields)
+    days = fields.days()
     if type == DATE:
-        _second_of_day(fields)
+        fields.second_of_day()
         return fields.where_valid(fitting(days, DATE))
-    readings = days * SECONDS_PER_DAY + _second_of_day(fields)
-    micros = fields.get("S", 0, 0, 999_999_999) // 1000
-    offsets = fields.get("X", 0, -MAX_OFFSET, MAX_OFFSET)
+    readings = days * SECONDS_PER_DAY + fields.second_of_day()
     seconds = readings
     if type == TIMESTAMP:
         seconds = WallClock(readings).seconds_in(zone_for(type, session_zone))
@@ -49,12 +47,10 @@ def parse_pattern(strings: Vector, pattern: str, type: DataType, session_zone: s
         elif type == TIMESTAMP:
             seconds = seconds.copy() if seconds is readings else seconds
             seconds[rows] = WallClock(readings[rows]).seconds_in(zone)
-    if type == TIMESTAMP and "X" in fields.values:
-        seconds = np.where(fields.has("X"), readings - offsets, seconds)
-    return fields.where_valid(fitting(WallClock(seconds * fields.valid, micros).instants_in(UTC), type))
+    return fields.instants(readings, seconds, type)
 
 
-class _Fields:
+class Fields:
     """What was read, by pattern letter, and the rows in which it all makes sense so far."""
 
     def __init__(self, values: dict[str, Array], valid: Mask) -> None:
@@ -82,47 +78,53 @@ class _Fields:
     def where_valid(self, result: Vector) -> Vector:
         return result if self.valid.all() else result.masked(self.valid)
 
+    def days(self) -> Array:
+        years = self.get("y", 1970, 1 if "G" in self.values else -_MAX_YEAR, _MAX_YEAR)
+        if "yy" in self.values:
+            years = np.where(self.has("y"), years, 2000 + self.get("yy", -30, 0, 99))
+            self.agree("yy", years - 2000)
+        if "G" in self.values:
+            years = np.where((self.values["G"] == 0) & (self.has("y") | self.has("yy")), 1 - years, years)
+        years = np.broadcast_to(years, len(self.valid))
+        month = self.get("M", 1, 1, 12)
+        if "MMM" in self.values:
+            month = np.where(self.has("M"), month, self.get("MMM", 0, 0, 11) + 1)
+            self.agree("MMM", month - 1)
+        days, exists = calendar.from_fields(years, month, self.get("d", 1, 1, 31))
+        if "D" in self.values:
+            counted = calendar.first_day(years * 12) + self.get("D", 1, 1, 366) - 1
+            days = np.where(self.has("D"), counted, days)
+            exists = np.where(self.has("D"), calendar.year(days) == years, exists)
+            self.agree("M", calendar.month(days))
+            self.agree("MMM", calendar.month(days) - 1)
+            self.agree("d", calendar.day_of_month(days))
+        self.valid &= exists
+        return days
 
-def _days(fields: _Fields) -> Array:
-    years = fields.get("y", 1970, 1 if "G" in fields.values else -_MAX_YEAR, _MAX_YEAR)
-    if "yy" in fields.values:
-        years = np.where(fields.has("y"), years, 2000 + fields.get("yy", -30, 0, 99))
-        fields.agree("yy", years - 2000)
-    if "G" in fields.values:
-        years = np.where((fields.values["G"] == 0) & (fields.has("y") | fields.has("yy")), 1 - years, years)
-    years = np.broadcast_to(years, len(fields.valid))
-    month = fields.get("M", 1, 1, 12)
-    if "MMM" in fields.values:
-        month = np.where(fields.has("M"), month, fields.get("MMM", 0, 0, 11) + 1)
-        fields.agree("MMM", month - 1)
-    days, exists = calendar.from_fields(years, month, fields.get("d", 1, 1, 31))
-    if "D" in fields.values:
-        counted = calendar.first_day(years * 12) + fields.get("D", 1, 1, 366) - 1
-        days = np.where(fields.has("D"), counted, days)
-        exists = np.where(fields.has("D"), calendar.year(days) == years, exists)
-        fields.agree("M", calendar.month(days))
-        fields.agree("MMM", calendar.month(days) - 1)
-        fields.agree("d", calendar.day_of_month(days))
-    fields.valid &= exists
-    return days
+    def second_of_day(self) -> Integers:
+        of_half = self.get("K", self.get("h", 0, 1, 12) % 12, 0, 11)
+        hours = self.get("H", self.get("k", of_half + 12 * self.get("a", 0, 0, 1), 1, 24), 0, 23)
+        if self.values.keys() & set("ahKk"):
+            hours = hours % 24
+            for name, expected in {
+                "a": hours // 12,
+                "K": hours % 12,
+                "h": (hours - 1) % 12 + 1,
+                "k": (hours - 1) % 24 + 1,
+            }.items():
+                self.agree(name, expected)
+        return hours * 3600 + self.get("m", 0, 0, 59) * 60 + self.get("s", 0, 0, 59)
+
+    def instants(self, readings: Array, seconds: Array, type: DataType) -> Vector:
+        """From the wall clock's `readings`, and the `seconds` that they mean where no offset was read."""
+        micros = self.get("S", 0, 0, 999_999_999) // 1000
+        offsets = self.get("X", 0, -MAX_OFFSET, MAX_OFFSET)
+        if type == TIMESTAMP and "X" in self.values:
+            seconds = np.where(self.has("X"), readings - offsets, seconds)
+        return self.where_valid(fitting(WallClock(seconds * self.valid, micros).instants_in(UTC), type))
 
 
-def _second_of_day(fields: _Fields) -> Integers:
-    of_half = fields.get("K", fields.get("h", 0, 1, 12) % 12, 0, 11)
-    hours = fields.get("H", fields.get("k", of_half + 12 * fields.get("a", 0, 0, 1), 1, 24), 0, 23)
-    if fields.values.keys() & set("ahKk"):
-        hours = hours % 24
-        for name, expected in {
-            "a": hours // 12,
-            "K": hours % 12,
-            "h": (hours - 1) % 12 + 1,
-            "k": (hours - 1) % 24 + 1,
-        }.items():
-            fields.agree(name, expected)
-    return hours * 3600 + fields.get("m", 0, 0, 59) * 60 + fields.get("s", 0, 0, 59)
-
-
-def _named_zones(fields: _Fields, strings: Vector, abbreviations: bool) -> list[tuple[Zone | None, Array]]:
+def _named_zones(fields: Fields, strings: Vector, abbreviations: bool) -> list[tuple[Zone | None, Array]]:
     rows = np.flatnonzero(fields.has(_ZONE_START))
     if not len(rows):
         return []
@@ -148,7 +150,7 @@ class Program:
         for token in tokens:
             self._compile(token)
 
-    def run(self, strings: Vector) -> _Fields:
+    def run(self, strings: Vector) -> Fields:
         values = np.full((len(self._fields), len(strings)), steps.UNSET)
         matched = np.empty(len(strings), np.bool_)
         steps.read_pattern(
@@ -160,7 +162,7 @@ class Program:
             values,
             matched,
         )
-        return _Fields(dict(zip(self._fields, values)), matched & strings.valid_mask)
+        return Fields(dict(zip(self._fields, values)), matched & strings.valid_mask)
 
     def _compile(self, token: Token) -> None:
         symbol, width = token.symbol, token.width

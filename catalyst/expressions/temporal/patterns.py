@@ -36,23 +36,28 @@ class Token(NamedTuple):
         return len(self.text)
 
 
-@lru_cache(maxsize=256)
-def tokens_of(pattern: str, parsing: bool) -> tuple[Token, ...]:
-    """The parts of a valid pattern, with every optional section closed. Raises for any other pattern."""
+def split_pattern(pattern: str) -> list[Token]:
     if len(pattern) > _LONGEST_PATTERN:
         raise LimitExceeded(subject="A datetime pattern", limit=f"{_LONGEST_PATTERN} characters")
-    tokens, depth = [], 0
+    tokens = []
     for match in _TOKEN.finditer(pattern):
         text = match[0]
         if match[1] is not None:
             tokens.append(Token(TEXT, match[1].replace("''", "'") or "'"))
         else:
             tokens.append(Token(text[0] if match[2] or text in "[]{}#'" else TEXT, text))
+    return tokens
+
+
+@lru_cache(maxsize=256)
+def tokens_of(pattern: str, parsing: bool) -> tuple[Token, ...]:
+    """The parts of a valid pattern, with every optional section closed. Raises for any other pattern."""
+    tokens, depth = split_pattern(pattern), 0
     for token in tokens:
         depth += (token.symbol == "[") - (token.symbol == "]")
         if fault := ("WITH_SUGGESTION", "a ']' closes nothing") if depth < 0 else _fault(token, parsing):
             sub, problem = fault
-            if all(map(_was_valid, tokens)):
+            if all(map(is_legacy, tokens)):
                 raise RetiredPattern(sub="DATETIME_PATTERN_RECOGNITION", pattern=pattern, problem=problem)
             error = RetiredPattern if sub == "DATETIME_WEEK_BASED_PATTERN" else InvalidPattern
             raise error(sub=sub, pattern=pattern, problem=problem)
@@ -81,8 +86,8 @@ def _fault(token: Token, parsing: bool) -> tuple[str, str] | None:
     return None
 
 
-def _was_valid(token: Token) -> bool:
-    """Whether Spark 2 took it, which decides the name of the error."""
+def is_legacy(token: Token) -> bool:
+    """Whether Spark 2 took it."""
     if token.symbol == "X":
         return token.width <= 3
     return token.symbol in _OLD_LETTERS if token.symbol.isalpha() else token.symbol != "'"

@@ -82,6 +82,14 @@ def _standard_offset(key: str) -> int:
     return Region(key).latest_period(in_summer=False).offset
 
 
+def abbreviated_offset(text: str) -> int | None:
+    """The offset that a name such as PST or PDT stands for, whatever the date."""
+    for standard, summer, _, key in _NAMES:
+        if text.upper() in (standard, summer):
+            return _standard_offset(key) + 3600 * (text.upper() == summer)
+    return 0 if text.upper() in ("Z", "UTC", "GMT") else None
+
+
 def read_zone(text: str, abbreviations: bool) -> Zone | None:
     """The zone that `VV` reads, or with `abbreviations`, `z`. Those that several zones share are unknown."""
     for standard, summer, _, key in _NAMES if abbreviations else ():

@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from catalyst.errors import Unsupported
 from catalyst.expressions.base import Expression, Literal
 from catalyst.expressions.calls import Nulls
 from catalyst.expressions.casts import cast
@@ -16,6 +15,7 @@ from catalyst.expressions.temporal import exact
 from catalyst.expressions.temporal.calendar import SECOND
 from catalyst.expressions.temporal.errors import CannotParseTimestamp
 from catalyst.expressions.temporal.formatting import format_pattern
+from catalyst.expressions.temporal.legacy_patterns import format_legacy, parse_legacy
 from catalyst.expressions.temporal.parsing import parse_pattern
 from catalyst.expressions.temporal.selectors import for_each_value
 from catalyst.expressions.temporal.zones import WallClock, zone_named
@@ -32,13 +32,25 @@ def _pattern(call: Invocation) -> Expression:
     return call.arg(1, A_STRING) if len(call.args) > 1 else Literal(_DEFAULT_PATTERN, STRING)
 
 
+def _is_legacy(call: Invocation) -> bool:
+    return call.settings[TIME_PARSER_POLICY] == "LEGACY"
+
+
 def _by_pattern(
     call: Invocation, name: str, kernel: Callable[[str, Vector], Vector], value: Expression, type: DataType
 ) -> Expression:
     def run(values: Vector, patterns: Vector) -> Vector:
         return for_each_value(patterns, kernel, values)
 
-    return call.kernel(run, [value, _pattern(call)], type, nulls=Nulls.ADDS, fallible=True, name=name)
+    return call.kernel(
+        run,
+        [value, _pattern(call)],
+        type,
+        nulls=Nulls.ADDS,
+        fallible=True,
+        name=name,
+        config=_is_legacy(call),
+    )
 
 
 @function("date_format", arity=2)
@@ -52,10 +64,10 @@ def date_format(call: Invocation) -> Expression:
     > SELECT date_format('2024-03-04 17:05:00', 'EEEE d MMM yyyy, h:mm a')
     Monday 4 Mar 2024, 5:05 PM
     """
-    zone = call.settings.zone
+    zone, write = call.settings.zone, format_legacy if _is_legacy(call) else format_pattern
 
     def of_instants(pattern: str, instants: Vector) -> Vector:
-        return format_pattern(instants, pattern, zone)
+        return write(instants, pattern, zone)
 
     def of_dates(pattern: str, dates: Vector) -> Vector:
         low, high = dates.bounds
@@ -76,23 +88,21 @@ def from_unixtime(call: Invocation) -> Expression:
     > SELECT from_unixtime(1700000000), from_unixtime(1700000000, 'dd.MM.yy')
     2023-11-14 22:13:20 | 14.11.23
     """
-    zone = call.settings.zone
+    zone, write = call.settings.zone, format_legacy if _is_legacy(call) else format_pattern
 
     def kernel(pattern: str, seconds: Vector) -> Vector:
-        return format_pattern(Vector(TIMESTAMP, seconds.values * SECOND), pattern, zone)
+        return write(Vector(TIMESTAMP, seconds.values * SECOND), pattern, zone)
 
     return _by_pattern(call, "from_unixtime", kernel, call.arg(0, implicit(BIGINT)), STRING)
 
 
 def _parse(call: Invocation, text: Expression, type: DataType, strict: bool) -> Expression:
-    if call.settings[TIME_PARSER_POLICY] == "LEGACY":
-        raise Unsupported(
-            feature=f"Parsing by a pattern while {TIME_PARSER_POLICY.key} is LEGACY", at=call.origin
-        )
-    zone = call.settings.zone
+    zone, is_legacy = call.settings.zone, _is_legacy(call) and type == TIMESTAMP
 
     def kernel(pattern: str, strings: Vector) -> Vector:
-        values = parse_pattern(strings, pattern, type, zone)
+        values = (
+            parse_legacy(strings, pattern, zone) if is_legacy else parse_pattern(strings, pattern, type, zone)
+        )
         if strict and values.valid is not None:
             row = int(values.valid.argmin())
             raise CannotParseTimestamp(text=strings.slice(row, row + 1).to_list()[0][:200], pattern=pattern)

@@ -7,7 +7,7 @@ from catalyst.expressions.base import Expression, Literal
 from catalyst.expressions.temporal import interval_literals
 from catalyst.logical.unresolved import Parameter, operator
 from catalyst.parser import literals
-from catalyst.parser.errors import SqlSyntaxError
+from catalyst.parser.errors import SqlSyntaxError, TimeUnsupported
 from catalyst.parser.notation import GREEDY, plain_rule, rule
 from columnar.types import BOOLEAN, STRING, VOID
 
@@ -53,6 +53,8 @@ def typed_literal(name: str, text: str) -> Expression:
     name = name.upper()
     if name == "X":
         return literals.binary(text)
+    if name == "TIME":
+        raise TimeUnsupported
     if name not in ("DATE", "TIMESTAMP", "TIMESTAMP_LTZ", "TIMESTAMP_NTZ"):
         raise UnknownLiteralType(name=name)
     return operator(

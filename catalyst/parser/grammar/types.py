@@ -5,7 +5,7 @@ from __future__ import annotations
 from catalyst.errors import LimitExceeded, ParseError, Unsupported
 from catalyst.functions.strings.collations import collated_type
 from catalyst.logical.unresolved import Name
-from catalyst.parser.errors import SqlSyntaxError
+from catalyst.parser.errors import SqlSyntaxError, TimeUnsupported
 from catalyst.parser.literals import TooManyDigits
 from catalyst.parser.notation import GREEDY, plain_rule, rule
 from columnar import types
@@ -63,6 +63,8 @@ _NESTED = {"ARRAY": "ARRAY<INT>", "MAP": "MAP<STRING, INT>", "STRUCT": "STRUCT<a
 @rule("type : name ['(' count,+ ')']", GREEDY)
 def named_type(name: str, sizes: tuple[int, ...] | None) -> DataType:
     name = name.upper()
+    if name == "TIME":
+        raise TimeUnsupported
     if sizes is None:
         if name in _SIMPLE:
             return _SIMPLE[name]
