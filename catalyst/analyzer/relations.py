@@ -31,16 +31,16 @@ def resolve_table(node: u.TableName, context: Context) -> Resolved:
     """Every table, view and path that a query reads is looked up here, and the catalog checks access."""
     name = node.name if isinstance(node.name, tuple) else name_from(node.name, context)
     if len(name) == 1 and (use := context.ctes.get(context.key(name[0]))):
+        if node.options:
+            raise Unsupported(sub="TIME_TRAVEL", feature="Time travel or options on a query of a WITH clause")
         return use(context)
     statement = context.statement
     try:
-        found = statement.catalog.lookup(name, context.settings, context.within)
+        found = statement.catalog.lookup(name, context.settings, context.within, node.options)
     except TableNotFound:
         if (replacement := statement.offer(node)) is None:
             raise
         return context.resolve(replacement)
-    if node.options:
-        raise Unsupported(feature="WITH options after a table's name")
     if not isinstance(found, Scannable):
         statement.used.append(found)
         return Resolved.of(_view(found, context), found.qualifier)

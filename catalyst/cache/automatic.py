@@ -45,7 +45,6 @@ class AutomaticCache:
         """Counts one scan, and gives what reads its splits as `Split.read` would."""
         if not source.worth_keeping:
             return lambda split: split.read(positions)
-        keys = {split.key for split in snapshot.splits}
         with self._lock:
             state = self._sources.setdefault(source, SourceColumns())
             self._sources.move_to_end(source)
@@ -54,7 +53,7 @@ class AutomaticCache:
             if state.version != snapshot.version:
                 state.version = snapshot.version
                 state.cached = {
-                    key: columns for key, columns in state.cached.copy().items() if key[0] in keys
+                    key: columns for key, columns in state.cached.copy().items() if snapshot.holds(key[0])
                 }
             state.scans.update(positions)
             state.hits += bool(state.cached)

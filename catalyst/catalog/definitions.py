@@ -5,13 +5,14 @@ from __future__ import annotations
 import enum
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, cast
 
 from catalyst.expressions.casts.rules import plain
 from catalyst.settings import Settings
 from catalyst.sources.base import Source
+from catalyst.sources.lake import TABLE_FORMATS
 from columnar.lazy import lazy
 from columnar.types import DataType, StructField, StructType
 
@@ -107,13 +108,28 @@ class Table(Member):
     """`count`, `columns` and `sorted_by`, as declared. No reader relies on them."""
     statistics: Mapping[str, Any] = field(default_factory=dict)
     """What ANALYZE TABLE found, until the next write."""
+    partition_places: Sequence[int] = ()
+    """In a lake table, whose partition columns need not come last, their positions."""
+    partitioned_by: Sequence[str] = ()
+    """In a lake table, its partition columns and transforms, as SQL."""
+
+    @property
+    def is_lake(self) -> bool:
+        """Whether it is a Delta or Iceberg table, whose own log has the last word on its columns and files."""
+        return self.format in TABLE_FORMATS
 
     @property
     def partition_columns(self) -> tuple[StructField, ...]:
+        if self.partition_places:
+            return tuple(self.schema.fields[place] for place in self.partition_places)
         return self.schema.fields[len(self.schema.fields) - self.partition_count :]
 
     @property
     def data_columns(self) -> tuple[StructField, ...]:
+        if self.partition_places:
+            return tuple(
+                f for place, f in enumerate(self.schema.fields) if place not in self.partition_places
+            )
         return self.schema.fields[: len(self.schema.fields) - self.partition_count]
 
     @property

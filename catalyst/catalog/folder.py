@@ -20,6 +20,8 @@ from catalyst.catalog.errors import WarehouseError
 FORMAT_VERSION = 1
 CATALOG_FILE = "catalog.sqlite"
 DATA_FOLDER = "table-data"
+LAKE_FOLDER = "lake-tables"
+"""Has a folder for each managed Delta or Iceberg table, whose log lists its files."""
 
 _LAYOUT = f"""
 BEGIN;

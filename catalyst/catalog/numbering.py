@@ -1,15 +1,16 @@
-"""Some files of a managed table's snapshot as a source whose last column numbers the rows."""
+"""Some files of a managed or lake table's snapshot as a source whose last column numbers the rows."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from catalyst.catalog.definitions import Table
-from catalyst.catalog.folder import StoredFile
 from catalyst.catalog.tables import TableSnapshot
 from catalyst.sources.base import Snapshot, Source, Split
+from catalyst.sources.lake.scan import LakeSnapshot
 from columnar import Batch, Vector
 from columnar.cache.statistics import ColumnStatistics
 from columnar.layout import Array
@@ -29,7 +30,7 @@ class NumberedRows(Source, Snapshot):
 
     worth_keeping = False
 
-    def __init__(self, table: Table, snapshot: TableSnapshot, files: Sequence[StoredFile]) -> None:
+    def __init__(self, table: Table, snapshot: TableSnapshot | LakeSnapshot, files: Sequence[Any]) -> None:
         self.schema = StructType((*table.plain_schema.fields, StructField("row number", BIGINT)))
         self.version = snapshot.version
         self._table, self._snapshot, self._files = table, snapshot, files

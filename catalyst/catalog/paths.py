@@ -11,7 +11,7 @@ from pathlib import Path
 from catalyst.catalog.access import OWN, Access
 from catalyst.catalog.definitions import Table
 from catalyst.catalog.errors import PathNotAllowed
-from catalyst.catalog.folder import CATALOG_FILE, DATA_FOLDER
+from catalyst.catalog.folder import CATALOG_FILE, DATA_FOLDER, LAKE_FOLDER
 from catalyst.catalog.store import Store
 from catalyst.expressions.semistructured.options import Options
 from catalyst.settings import Settings
@@ -113,7 +113,8 @@ class PathPolicy:
     def _is_private(self, real: str) -> bool:
         warehouse = self._store.folder.path
         return bool(warehouse) and (
-            real.startswith(f"{warehouse}/{CATALOG_FILE}") or f"{warehouse}/{DATA_FOLDER}" in _upwards(real)
+            real.startswith(f"{warehouse}/{CATALOG_FILE}")
+            or f"{real}/".startswith((f"{warehouse}/{DATA_FOLDER}/", f"{warehouse}/{LAKE_FOLDER}/"))
         )
 
     def _claimed(self) -> dict[str, list[Table]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
-from catalyst.catalog import information_schema
+from catalyst.catalog import information_schema, lake
 from catalyst.catalog.definitions import (
     CATALOG,
     DEFAULT,
@@ -23,11 +23,13 @@ from catalyst.catalog.definitions import (
 from catalyst.catalog.errors import NestedNamespace, SchemaNotFound, TemporaryViewAlreadyExists
 from catalyst.catalog.paths import CheckedFiles
 from catalyst.catalog.shared import Catalog
-from catalyst.errors import TableNotFound
+from catalyst.errors import TableNotFound, Unsupported
 from catalyst.expressions.function import Function
 from catalyst.functions import BUILTINS
 from catalyst.settings import Settings
 from catalyst.sources.base import Source
+from catalyst.sources.lake import TABLE_FORMATS
+from catalyst.sources.lake.scan import LakeSource
 from columnar.types import StructType
 
 _PATH_FORMATS = ("parquet", "orc", "csv", "json", "text")
@@ -50,9 +52,25 @@ class SessionCatalog:
 
     # What the analyzer asks
 
-    def lookup(self, name: Name, settings: Settings, within: Stored | None = None) -> Scannable | View:
+    def lookup(
+        self,
+        name: Name,
+        settings: Settings,
+        within: Stored | None = None,
+        options: Sequence[tuple[str, str]] = (),
+    ) -> Scannable | View:
         """What `name` means in a FROM clause. A view's text is resolved under its `body_settings`."""
-        found = self.find(name, settings, within)
+        found = self.find(name, settings, within) or self.lake_path(name, settings, within)
+        if isinstance(found, Table) and found.is_lake:
+            self.shared.access.require(self.reader(within), "SELECT", found)
+            table, source = self.shared.lake.read(found, dict(options), settings)
+            return Scannable(name if lake.is_path(table) else table.qualifier, source, table)
+        if options and (found or name[0].lower() in _PATH_FORMATS):
+            if options[-1][0] in ("versionAsOf", "timestampAsOf"):
+                raise Unsupported(
+                    sub="TIME_TRAVEL", feature=f"Time travel on {quoted(*name)}, which has no log,"
+                )
+            raise Unsupported(feature="WITH options after a table's name")
         if found is None:
             if len(name) == 2 and name[0].lower() in _PATH_FORMATS:
                 with suppress(SchemaNotFound):
@@ -64,6 +82,12 @@ class SessionCatalog:
         if isinstance(found, View):
             return found
         return Scannable(found.qualifier, self.source_of(found, settings), found)
+
+    def lake_path(self, name: Name, settings: Settings, within: Stored | None = None) -> Table | None:
+        """What delta.`path` or iceberg.`path` means. No table of a database has a slash in its name."""
+        if len(name) == 2 and name[0].lower() in TABLE_FORMATS and "/" in name[1]:
+            return self.shared.lake.at_path(name[0].lower(), name[1], self.reader(within), settings)
+        return None
 
     def source_of(self, table: Table, settings: Settings) -> Source:
         if table.database == INFORMATION_SCHEMA:
@@ -98,6 +122,13 @@ class SessionCatalog:
         within: Stored | None = None,
     ) -> Source:
         """`catalyst.sources.open_files`, for paths that a client names."""
+        if format.lower() in TABLE_FORMATS:
+            path = lake.only_path(format, paths, options)
+            table = self.shared.lake.at_path(format.lower(), path, self.reader(within), settings)
+            source = self.shared.lake.read(table, options, settings)[1]
+            if schema not in (None, source.schema):
+                raise Unsupported(feature=f"Reading a {format.title()} table with other columns than its own")
+            return source
         return self.shared.paths.open(self.reader(within), format, paths, options, settings, schema)
 
     def borrows_rights(self, view: View) -> bool:
@@ -110,6 +141,8 @@ class SessionCatalog:
             return True
         if table := self.shared.table_of(source):
             return self.shared.access.allows(self.user, "SELECT", table)
+        if isinstance(source, LakeSource):
+            return lake.is_read_by(source, self.user)
         return isinstance(source, CheckedFiles) and source.user == self.user
 
     def reader(self, within: Stored | None) -> str:
@@ -218,6 +251,7 @@ class SessionCatalog:
             found = list(information_schema.TABLES.values())
         else:
             found = self.shared.relations(database)
+            found = [self.shared.lake.last_seen(r) if isinstance(r, Table) else r for r in found]
         shown = [relation for relation in found if self.shared.access.shows(self.user, relation)]
         return sorted(shown, key=lambda relation: relation.name)
 

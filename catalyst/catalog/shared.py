@@ -9,6 +9,7 @@ from pathlib import Path
 from catalyst.catalog.access import PUBLIC, WAS_SERVED, Access
 from catalyst.catalog.definitions import DEFAULT, Member, Table, TableKind, View
 from catalyst.catalog.errors import TableAlreadyExists
+from catalyst.catalog.lake import LakeTables
 from catalyst.catalog.paths import PathPolicy
 from catalyst.catalog.store import Permission, Store
 from catalyst.catalog.swaps import Swaps
@@ -16,6 +17,7 @@ from catalyst.catalog.tables import TableSource, TableSources
 from catalyst.expressions.function import Function
 from catalyst.settings import Settings
 from catalyst.sources.base import Source
+from catalyst.sources.lake.scan import LakeSource
 
 
 class Catalog:
@@ -27,6 +29,7 @@ class Catalog:
         self.paths = PathPolicy(self.store, self.access)
         self.swaps = Swaps(self.store)
         self.sources = TableSources(self.store, self.swaps, self.paths)
+        self.lake = LakeTables(self.store, self.paths)
         self.python_functions: dict[str, Function] = {}
         """Those that the server's operator registered for every session."""
         self.global_views: dict[str, View] = {}
@@ -70,6 +73,8 @@ class Catalog:
         return [*self.store.relations(database), *(self._served.values() if database == DEFAULT else ())]
 
     def source_of(self, table: Table, settings: Settings) -> Source:
+        if table.is_lake:
+            return self.lake.source_of(table)
         return (
             self._served_sources[table.key]
             if table.kind is TableKind.SERVED
@@ -78,8 +83,8 @@ class Catalog:
 
     def table_of(self, source: Source) -> Table | None:
         """As it is defined now."""
-        if isinstance(source, TableSource):
-            commit = self.store.commit(source.table.key)
+        if isinstance(source, TableSource | LakeSource):
+            commit = self.store.commit(source.reader if isinstance(source, LakeSource) else source.table.key)
             return commit.table if commit else None
         return next((t for t in self._served.values() if self._served_sources[t.key] == source), None)
 
@@ -88,7 +93,10 @@ class Catalog:
         self._listeners.append(listener)
 
     def dropped(self, gone: Member) -> None:
-        for dropped in self.sources.forget(gone) if isinstance(gone, Table) else [gone.key]:
+        lost: list[Hashable] = [*self.sources.forget(gone)] if isinstance(gone, Table) else [gone.key]
+        if isinstance(gone, Table) and gone.is_lake:
+            lost += self.lake.dropped(gone)
+        for dropped in lost:
             for listener in self._listeners:
                 listener(dropped)
 

@@ -8,11 +8,13 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from types import TracebackType
+from typing import Any
 
 from catalyst.catalog import partitions
 from catalyst.catalog.definitions import Partition, Table, TableKind, new_key
 from catalyst.catalog.errors import TableChanged
 from catalyst.catalog.folder import StoredFile
+from catalyst.catalog.lake_writing import ConditionCompiler, LakeWrite
 from catalyst.catalog.partitions import Selection
 from catalyst.catalog.shared import Catalog
 from catalyst.catalog.store import Transaction
@@ -36,13 +38,16 @@ class Change:
     """The partitions whose rows go. `[{}]` is the whole table."""
     replaces_written: bool = False
     """Whether the rows go of each partition that gets new ones."""
-    replaces_files: Collection[StoredFile] = ()
+    replaces_files: Collection[Any] = ()
+    """Of a managed table's commit, or of a lake table's snapshot."""
     keeps_partitions: bool = False
     """Whether a partition that is left without rows stays listed."""
     partition: Partition | None = None
     """One that must exist afterwards, even without rows."""
     define: Callable[[Transaction], bool] | None = None
     """For a table that the write itself creates or replaces: checks, at the commit, that it still may."""
+    statement: str = "WRITE"
+    """For the history of a lake table."""
 
 
 @dataclass
@@ -89,8 +94,16 @@ class Write:
     only adds rows needs no lock until it commits.
     """
 
-    def __init__(self, catalog: Catalog, user: str, settings: Settings, control: QueryControl) -> None:
+    def __init__(
+        self,
+        catalog: Catalog,
+        user: str,
+        settings: Settings,
+        control: QueryControl,
+        compile_condition: ConditionCompiler,
+    ) -> None:
         self._catalog, self._user, self._settings, self._control = catalog, user, settings, control
+        self.lake = LakeWrite(catalog.lake, user, settings, control, compile_condition)
         self._swap = Swap(catalog.swaps)
         self._staged: list[_Staged] = []
         self._undo = ExitStack()
@@ -105,16 +118,23 @@ class Write:
         with self._locks:
             self._undo.close()
             self._swap.abandon()
+            self.lake.abandon()
         if isinstance(error, OSError):
             raise WriteFailed(path=self._where, problem=storage.reason(error)) from error
 
-    def lock(self, tables: Iterable[Table]) -> None:
-        """Call it once, with all tables: taking them in one order rules out deadlock."""
+    def lock(self, tables: Iterable[Table], pins: bool = True) -> None:
+        """Call it once, with all tables: taking them in one order rules out deadlock.
+
+        The lock does not hold back a lake table's other writers, so its version is noted: unless the table is yet
+        to be defined, which `pins=False` says.
+        """
         for _, table in sorted({table.key: table for table in tables}.items()):
             lock = self._catalog.sources.write_lock(table)
             while not lock.acquire(timeout=0.05):
                 self._control.check()
             self._locks.callback(lock.release)
+            if table.is_lake and pins:
+                self.lake.pin(table)
         self._is_locked = True
 
     def stage(
@@ -122,6 +142,10 @@ class Write:
     ) -> None:
         """`batches` have the table's columns, in order."""
         table = change.table
+        if table.is_lake:
+            self._where = self._catalog.lake.location_of(table)
+            self.lake.stage(change, batches, options)
+            return
         if table.location is None:
             folder, format = str(self._catalog.store.folder.of_table(table.key) / new_key()), managed_format()
             self._undo.callback(shutil.rmtree, folder, ignore_errors=True)
@@ -155,7 +179,8 @@ class Write:
 
     def commit(self) -> None:
         if not self._is_locked:
-            self.lock(staged.change.table for staged in self._staged)
+            self.lock([*(staged.change.table for staged in self._staged), *self.lake.tables])
+        self.lake.commit()
         for staged in self._staged:
             if staged.change.table.location:
                 self._plan_moves(staged)

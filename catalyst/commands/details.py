@@ -100,13 +100,17 @@ def partition_details(table: Table, partition: Partition, environment: Environme
 
 
 def location_of(table: Table, environment: Environment) -> str | None:
+    if table.is_lake:
+        return environment.catalog.shared.lake.location_of(table)
     if table.kind is TableKind.MANAGED:
         return str(environment.catalog.shared.store.folder.of_table(table.key))
     return table.location
 
 
 def evolved(relation: Table | View, environment: Environment) -> Table | View:
-    """A view that follows its query's columns, with those that it has now."""
+    """A view that follows its query's columns, or a lake table, with those that it has now."""
+    if isinstance(relation, Table) and relation.is_lake:
+        return environment.catalog.shared.lake.current(relation)
     if isinstance(relation, View) and relation.schema_mode in (
         SchemaMode.EVOLUTION,
         SchemaMode.TYPE_EVOLUTION,

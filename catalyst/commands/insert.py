@@ -14,6 +14,7 @@ from catalyst.commands.columns import default_for, is_default_keyword
 from catalyst.commands.environment import Environment, handles
 from catalyst.commands.row_changes import stage_delete
 from catalyst.commands.storage import storage_of
+from catalyst.errors import Unsupported
 from catalyst.expressions.base import Alias, Attribute, Expression, Literal
 from catalyst.expressions.casts import store_cast
 from catalyst.expressions.casts.errors import IncompatibleData
@@ -83,7 +84,9 @@ def _stage(
         mode = Options({**table.options, **options}).get(
             "partitionOverwriteMode", environment.settings[OVERWRITE_MODE], OVERWRITE_MODE.parse
         )
-        if len(static) < table.partition_count and (mode == "DYNAMIC" or table.provider == "hive"):
+        if len(static) < len(table.partitioned_by or table.partition_columns) and (
+            mode == "DYNAMIC" or table.provider == "hive"
+        ):
             change.replaces_written = True
         else:
             change.replaces = [static]
@@ -91,6 +94,10 @@ def _stage(
 
 
 def _selected(table: Table, selection: Selection, environment: Environment) -> bool:
+    if table.is_lake:
+        raise Unsupported(
+            sub="TABLE_OPERATION", feature=f"IF NOT EXISTS for a partition of {table.full_name}"
+        )
     now = environment.catalog.shared.sources.latest(table).table
     return bool(partitions.matching(now, partitions.all_of(now), [selection]))
 
@@ -111,7 +118,7 @@ def rows_for(insert: commands.Insert, table: Table, environment: Environment) ->
     settings, fields = environment.settings, table.schema.fields
     static = targets.static_values(insert.partition, table, environment)
     values: dict[int, Expression] = {
-        len(table.data_columns) + place: value for place, value in static.items()
+        fields.index(table.partition_columns[place]): value for place, value in static.items()
     }
     targets.check_distinct(insert.columns, settings)
     places = [targets.column_position(name, table, settings) for name in insert.columns]
@@ -238,11 +245,12 @@ def load_data(command: commands.LoadData, environment: Environment) -> None:
 @handles(commands.TruncateTable)
 def truncate(command: commands.TruncateTable, environment: Environment) -> None:
     table = targets.table(command.name, environment, "TRUNCATE TABLE", "DELETE")
-    if table.kind is TableKind.EXTERNAL:
+    if table.kind is TableKind.EXTERNAL and not table.is_lake:
         raise errors.CannotTruncateExternal(name=table.full_name)
     selection = targets.selection(command.partition, table, environment)
-    if selection and len(selection) == table.partition_count:
+    if selection and len(selection) == table.partition_count and not table.is_lake:
         targets.existing_partition(command.partition, table, environment)
     with targets.begin_write(environment) as write:
-        write.stage(Change(table, replaces=[selection], keeps_partitions=True), [])
+        write.lock([table])
+        write.stage(Change(table, replaces=[selection], keeps_partitions=True, statement="TRUNCATE"), [])
         write.commit()

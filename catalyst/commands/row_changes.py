@@ -1,4 +1,4 @@
-"""DELETE, UPDATE and MERGE on managed tables.
+"""DELETE, UPDATE and MERGE on managed and lake tables.
 
 Files are immutable, so each statement first finds the files that hold a row it may change, and then writes what
 those files' rows become. The other files stay, and so does what is cached of them.
@@ -15,6 +15,7 @@ import numpy as np
 from catalyst.catalog.definitions import Name, Table, TableKind, quoted
 from catalyst.catalog.folder import StoredFile
 from catalyst.catalog.numbering import NumberedRows, file_numbers
+from catalyst.catalog.tables import TableSnapshot
 from catalyst.catalog.writing import Change, Write
 from catalyst.commands import errors, targets
 from catalyst.commands.columns import default_for, is_default_keyword
@@ -39,8 +40,12 @@ from catalyst.logical.operators import (
 )
 from catalyst.logical.plan import LogicalPlan
 from catalyst.logical.unresolved import ColumnName
+from catalyst.sources.lake.log import LakeFile
+from catalyst.sources.lake.scan import LakeSnapshot
 from columnar import Batch
 from columnar.types import BOOLEAN, INT, VOID
+
+File = StoredFile | LakeFile
 
 Visible = Sequence[tuple[Name, Sequence[Attribute]]]
 """The columns that an expression may read, with their qualifiers."""
@@ -52,24 +57,36 @@ class _Clause(NamedTuple):
     """What a row that meets it becomes. None deletes it."""
 
 
+def _changeable_files(
+    write: Write, table: Table, environment: Environment
+) -> tuple[TableSnapshot | LakeSnapshot, Sequence[File]]:
+    if table.is_lake:
+        pinned = write.lake.snapshot(table)
+        return pinned, pinned.files
+    snapshot = environment.catalog.shared.sources.of(table, environment.settings).snapshot()
+    if table.kind is not TableKind.MANAGED or any(snapshot.commit.table.partitions.values()):
+        feature = f"Changing single rows of {table.full_name}, which has files outside the warehouse,"
+        raise Unsupported(sub="TABLE_OPERATION", feature=feature)
+    return snapshot, snapshot.commit.files
+
+
 class _Target:
     """A table's rows at one commit, under columns that all of the statement's plans share."""
 
-    def __init__(self, write: Write, table: Table, alias: str | None, environment: Environment) -> None:
+    def __init__(
+        self, write: Write, table: Table, alias: str | None, environment: Environment, statement: str
+    ) -> None:
         self.table, self._write, self._environment = table, write, environment
-        snapshot = environment.catalog.shared.sources.of(table, environment.settings).snapshot()
-        if table.kind is not TableKind.MANAGED or any(snapshot.commit.table.partitions.values()):
-            feature = f"Changing single rows of {table.full_name}, which has files outside the warehouse,"
-            raise Unsupported(sub="TABLE_OPERATION", feature=feature)
-        self._snapshot, self.files = snapshot, snapshot.commit.files
-        self.all_rows = Relation.of(NumberedRows(table, snapshot, self.files))
+        self._statement = statement
+        self._snapshot, self.files = _changeable_files(write, table, environment)
+        self.all_rows = Relation.of(NumberedRows(table, self._snapshot, self.files))
         *self.columns, self.row_number = self.all_rows.output
         self.visible: Visible = [((alias,) if alias else table.qualifier, self.columns)]
 
-    def rows_of(self, files: Sequence[StoredFile]) -> Relation:
+    def rows_of(self, files: Sequence[File]) -> Relation:
         return self.all_rows.replace(source=NumberedRows(self.table, self._snapshot, files))
 
-    def files_with(self, rows: LogicalPlan) -> list[StoredFile]:
+    def files_with(self, rows: LogicalPlan) -> list[File]:
         """Those that hold any of `rows`, which are some of `all_rows`."""
         if not rows.deterministic:  # a second pass would pick other rows
             return list(self.files)
@@ -130,8 +147,8 @@ class _Target:
             columns.append(Alias.fresh(CaseWhen(differing, values[-1]) if differing else values[-1], name))
         yield from self._environment.run(Project(tuple(columns), rows))
 
-    def replace(self, files: Sequence[StoredFile], batches: Iterator[Batch]) -> None:
-        self._write.stage(Change(self.table, replaces_files=set(files)), batches)
+    def replace(self, files: Sequence[File], batches: Iterator[Batch]) -> None:
+        self._write.stage(Change(self.table, replaces_files=set(files), statement=self._statement), batches)
 
     def change_where(self, written: Expression | None, row: Sequence[Expression] | None) -> None:
         condition = self.condition(written, self.visible)
@@ -153,7 +170,7 @@ def stage_delete(
     write: Write, table: Table, alias: str | None, condition: Expression | None, environment: Environment
 ) -> None:
     targets.require("SELECT", table, environment)
-    _Target(write, table, alias, environment).change_where(condition, None)
+    _Target(write, table, alias, environment, "DELETE").change_where(condition, None)
 
 
 @handles(commands.Delete)
@@ -168,7 +185,7 @@ def delete(command: commands.Delete, environment: Environment) -> None:
 def update(command: commands.Update, environment: Environment) -> None:
     with targets.begin_write(environment) as write:
         table = _locked(write, command.name, environment, "UPDATE", "UPDATE")
-        target = _Target(write, table, command.alias, environment)
+        target = _Target(write, table, command.alias, environment, "UPDATE")
         target.change_where(command.condition, target.row(command.assignments, target.visible, is_new=False))
         write.commit()
 
@@ -180,7 +197,7 @@ def merge(command: commands.Merge, environment: Environment) -> None:
         table = _locked(
             write, command.name, environment, "MERGE", *{action.kind.upper() for action in actions}
         )
-        _merge(command, _Target(write, table, command.alias, environment), environment)
+        _merge(command, _Target(write, table, command.alias, environment, "MERGE"), environment)
         write.commit()
 
 
@@ -212,7 +229,7 @@ def _merge(command: commands.Merge, target: _Target, environment: Environment) -
     if matched and matched != [_Clause(TRUE, None)]:
         _check_cardinality(target, Join(target.all_rows, source, JoinKind.INNER, on), environment)
 
-    changing: set[StoredFile] = set()
+    changing: set[File] = set()
     for kind, its_clauses in ((JoinKind.SEMI, matched), (JoinKind.ANTI, unmatched)):
         changing.update(target.files_with(Join(target.all_rows, source, kind, on)) if its_clauses else ())
     files = [file for file in target.files if file in changing]

@@ -48,7 +48,9 @@ def _table(table: Table) -> Iterator[str]:
     yield f"CREATE TABLE {_name(table.qualifier[is_hive:])} {_block(columns)}"
     yield f"USING {table.format if is_hive else table.provider}"
     yield from _properties("OPTIONS", table.options)
-    if table.partition_count:
+    if len(table.partitioned_by) > table.partition_count:  # with transforms
+        yield f"PARTITIONED BY ({', '.join(table.partitioned_by)})"
+    elif table.partition_count:
         yield f"PARTITIONED BY ({_names(table.partition_names)})"
     yield from _buckets(table)
     yield from _comment_line(table)

@@ -82,7 +82,7 @@ def _is_flat(column: StructField) -> bool:
 
 
 def _analyze(table: Table, columns: list[StructField], no_scan: bool, environment: Environment) -> None:
-    source = environment.catalog.shared.sources.of(table, environment.settings)
+    source = environment.catalog.shared.source_of(table, environment.settings)
     snapshot = source.snapshot()
     sizes = [file.size for file in snapshot.commit.files] + [file.size for file in snapshot.listed]
     found: dict[str, Any] = {"bytes": sum(sizes)}

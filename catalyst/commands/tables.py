@@ -38,7 +38,7 @@ def create_table(command: commands.CreateTable, environment: Environment) -> Non
     clauses = command.clauses
     database, name = targets.place_for(command.name, environment)
     old = environment.catalog.shared.relation(database, name)
-    if not _may_create(old, command, environment):
+    if not may_create(old, command, environment):
         return
     stored = storage_of(clauses.provider, clauses.hive, clauses.options, environment.settings)
     if command.external and not (clauses.location or stored.path):
@@ -59,7 +59,7 @@ def create_table(command: commands.CreateTable, environment: Environment) -> Non
     if isinstance(old, Table):  # under the old key, queries that have already looked it up go on
         table = replace(table, key=old.key)
     location = stored.path if clauses.location is None else clauses.location
-    table = _located(with_properties(table, clauses.properties), location, environment)
+    table = located(with_properties(table, clauses.properties), location, environment)
     if query is None:
         table = _with_inferred_columns(table, clauses, environment)
     names = table.schema.names
@@ -84,7 +84,7 @@ def create_table_like(command: commands.CreateTableLike, environment: Environmen
     if clauses.provider or clauses.hive:
         stored = storage_of(clauses.provider, clauses.hive, clauses.options, environment.settings)
         table = replace(table, provider=stored.provider, format=stored.format, options=stored.options)
-    table = _located(with_properties(table, clauses.properties), clauses.location, environment)
+    table = located(with_properties(table, clauses.properties), clauses.location, environment)
     _store(
         table, None, commands.CreateTable(command.name, (), clauses, None, command.if_not_exists), environment
     )
@@ -119,7 +119,7 @@ def _columns(table: Table, names: Sequence[str], environment: Environment) -> li
     return [table.schema.fields[place or 0] for place in places]
 
 
-def _may_create(old: Table | View | None, command: commands.CreateTable, environment: Environment) -> bool:
+def may_create(old: Table | View | None, command: commands.CreateTable, environment: Environment) -> bool:
     if old is None:
         if command.must_exist:
             raise TableNotFound(name=quoted(*command.name))
@@ -135,7 +135,7 @@ def _may_create(old: Table | View | None, command: commands.CreateTable, environ
     return True
 
 
-def _located(table: Table, location: str | None, environment: Environment) -> Table:
+def located(table: Table, location: str | None, environment: Environment) -> Table:
     if location is None:
         return table
     path = environment.catalog.shared.paths.for_table(table.owner, location, environment.settings, table)
@@ -200,7 +200,7 @@ def _store(
     def define(transaction: Transaction) -> bool:
         database, name = targets.place_for(command.name, environment)
         old = shared.relation(database, name)
-        if allowed := _may_create(old, command, environment):
+        if allowed := may_create(old, command, environment):
             if (holder := shared.store.commit(table.key)) and holder.table is not old:
                 raise TableAlreadyExists(name=holder.table.full_name)  # it was renamed meanwhile
             replaced.extend(filter(None, [old]))

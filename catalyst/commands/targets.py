@@ -26,22 +26,25 @@ from catalyst.catalog.writing import Write
 from catalyst.commands import errors
 from catalyst.commands.environment import Environment
 from catalyst.errors import TableNotFound, Unsupported
-from catalyst.expressions.base import ONE_ROW, Expression, Literal
+from catalyst.expressions.base import ONE_ROW, Attribute, Expression, Literal
 from catalyst.expressions.casts import cast, store_cast
 from catalyst.logical.commands import PartitionSpec
+from catalyst.parser import parse_expression
 from catalyst.settings import ANSI, Settings
 from catalyst.sources.errors import DuplicateColumn
 from catalyst.sources.partitions import NULL_MARKER, spell_values
+from columnar import Batch, Vector
 from columnar.types import STRING, StructField, StructType
 
 R = TypeVar("R", Table, View, Table | View)
 
 
 def relation(name: Name, environment: Environment) -> Table | View:
-    found = environment.catalog.find(name, environment.settings)
+    catalog = environment.catalog
+    found = catalog.find(name, environment.settings) or catalog.lake_path(name, environment.settings)
     if found is None:
         raise TableNotFound(name=quoted(*name))
-    return found
+    return catalog.shared.lake.current(found) if isinstance(found, Table) and found.is_lake else found
 
 
 def table(name: Name, environment: Environment, operation: str, *privileges: str) -> Table:
@@ -104,11 +107,19 @@ def alter_between_writes(found: Table, environment: Environment, change: Callabl
 
 def begin_write(environment: Environment) -> Write:
     catalog = environment.catalog
-    return Write(catalog.shared, catalog.user, environment.settings, environment.control)
+
+    def compile_condition(text: str, schema: StructType) -> Callable[[Batch], Vector]:
+        columns = [Attribute.fresh(field.name, field.type) for field in schema.fields]
+        condition = environment.analyzer.resolve_over(parse_expression(text), [((), columns)])
+        return lambda batch: condition.evaluate(batch.rekeyed(range(len(columns)), [c.id for c in columns]))
+
+    return Write(catalog.shared, catalog.user, environment.settings, environment.control, compile_condition)
 
 
 def current(found: Table, environment: Environment) -> Table:
     """As it is now that the write lock is held. A column may have been added during the wait."""
+    if found.is_lake:
+        return environment.catalog.shared.lake.current(found)
     return environment.catalog.shared.sources.latest(found).table
 
 

@@ -19,8 +19,10 @@ from catalyst.execution.scheduler import Stream, stream_of
 from catalyst.expressions.base import TRUE, Attribute, Expression, SortOrder
 from catalyst.expressions.plan import QueryPlan
 from catalyst.expressions.predicates import all_of
+from catalyst.expressions.pruning import may_match
 from catalyst.logical.operators import LocalRelation, Range, Relation
 from catalyst.settings import AUTO_CACHE, CACHE_PRUNING
+from catalyst.sources.base import Snapshot, Split
 from catalyst.trees.node import LeafNode
 from columnar import Batch, Vector
 from columnar.batch import BATCH_ROWS
@@ -129,7 +131,7 @@ class FileScanExec(PruningScan):
     def pieces(self, run: Run) -> Pieces:
         source, positions = self.relation.source, self.relation.positions
         snapshot = run.snapshots[source]
-        splits = snapshot.splits
+        splits = self._splits(run, snapshot)
         rows = [split.rows for split in splits]
         cached = self.automatic.reader(source, snapshot, positions) if run.settings[AUTO_CACHE] else None
 
@@ -143,6 +145,21 @@ class FileScanExec(PruningScan):
 
         ranges = cache(lambda column: ColumnRanges.of(column.type, statistics(column), rows))
         return Pieces("splits", rows, statistics, ranges, read)
+
+    def _splits(self, run: Run, snapshot: Snapshot) -> Sequence[Split]:
+        """Without those of the files that a table's log rules out, which are never opened."""
+        if not snapshot.has_outline or not run.settings[CACHE_PRUNING] or not (files := snapshot.outline):
+            return snapshot.splits
+
+        def ranges(column: Attribute) -> ColumnRanges:
+            position = self.relation.positions[self.ids.index(column.id)]
+            return ColumnRanges.of(
+                column.type, [f.statistics(position) for f in files], [f.rows for f in files]
+            )
+
+        kept = may_match(self.condition, ranges, len(files)).nonzero()[0]
+        run.metrics.add(self, "files skipped", len(files) - len(kept))
+        return snapshot.splits_in([files[number] for number in kept])
 
     def describe(self) -> str:
         return f"FileScan {self.relation.source.describe()} {self._columns_and_condition()}"

@@ -205,6 +205,11 @@ class CreateTableLike(Command):
     if_not_exists: bool = False
 
 
+class DescribeHistory(Command):
+    name: Name
+    limit: int | None = None
+
+
 class DropTable(Command):
     name: Name
     if_exists: bool = False

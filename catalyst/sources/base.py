@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from columnar import Batch
 from columnar.cache.statistics import ColumnStatistics
+from columnar.lazy import lazy
 from columnar.types import StructType
 
 
@@ -36,11 +37,30 @@ class Snapshot:
 
     version: Hashable
     """Differs between two snapshots of a source whenever their rows may."""
+    has_outline = False
+    """Whether `outline` differs from `splits`."""
 
     @property
     def splits(self) -> Sequence[Split]:
         """In the table's order. Asking for them may open files, which taking the snapshot does not."""
         raise NotImplementedError
+
+    @property
+    def outline(self) -> Sequence[Split]:
+        """The same rows, in larger splits if that spares opening files: a table's log describes each whole."""
+        return self.splits
+
+    def splits_in(self, some: Sequence[Split]) -> Sequence[Split]:
+        """Those of `splits` that make up some of `outline`."""
+        return some
+
+    def holds(self, key: Hashable) -> bool:
+        """Whether one of `splits` has this key."""
+        return key in self._keys
+
+    @lazy
+    def _keys(self) -> set[Hashable]:
+        return {split.key for split in self.splits}
 
 
 class Source:

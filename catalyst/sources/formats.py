@@ -85,6 +85,6 @@ def file_format(name: str, options: Mapping[str, Any], settings: Settings) -> Fi
     if short.startswith("org.apache.spark.sql.") or short == "com.databricks.spark.csv":
         short = short.rpartition(".")[2].removesuffix("fileformat")
     if short not in _CLASSES:
-        raise UnknownFormat(name=name, known="parquet, orc, csv, json and text")
+        raise UnknownFormat(name=name, known="parquet, orc, csv, json, text, delta and iceberg")
     format: type[FileFormat] = getattr(importlib.import_module(f"{__package__}.{short}"), _CLASSES[short])
     return format.configured(Options(options), settings)

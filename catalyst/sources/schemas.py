@@ -53,6 +53,16 @@ def _widens(stored: t.DataType, declared: t.DataType) -> bool:
     return (stored, declared) == (t.DATE, t.TIMESTAMP_NTZ)
 
 
+def loses_nothing(narrow: t.DataType, wide: t.DataType) -> bool:
+    """Whether a column may be changed from one type to the other."""
+    if isinstance(narrow, t.StringType) and isinstance(wide, t.StringType):
+        longer = isinstance(wide, t.VarcharType) and getattr(narrow, "length", wide.length + 1) <= wide.length
+        return longer or wide in (narrow, t.STRING)
+    if isinstance(narrow, t.IntegralType) and isinstance(wide, t.IntegralType):
+        return narrow.bits <= wide.bits
+    return narrow == wide or _widens(narrow, wide)
+
+
 def conform(vector: Vector, declared: t.DataType, case_sensitive: bool) -> Vector:
     """Stored values as the declared type, which may be wider. Struct fields match by name, or are NULL."""
     stored = vector.type

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 import stat
+import tempfile
 import time
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -36,7 +38,7 @@ class DataFile(NamedTuple):
     """Checked again after reading. None promises that no other contents ever have this path."""
 
 
-def locate(path: str, settings: Settings) -> str:
+def locate(path: str, settings: Settings | None = None) -> str:
     """The absolute form of a path, glob or `file:` URL that came from a user."""
     if scheme := re.match(r"([A-Za-z][A-Za-z0-9+.-]*):/", path):
         if scheme[1].lower() != "file":
@@ -156,3 +158,43 @@ def sync_folders(root: str, relative: Iterable[str]) -> None:
             folder = os.path.dirname(folder)
     for folder in folders:
         sync(os.path.join(root, folder))
+
+
+def modified_ns(file: DataFile) -> int:
+    """Of a file that a listing gave."""
+    assert isinstance(file.version, FileVersion)
+    return file.version.modified
+
+
+def library_options(location: str) -> dict[str, str]:
+    """What a table format's library needs to reach this location."""
+    return {}
+
+
+@contextmanager
+def staging_folder(destination: str) -> Iterator[str]:
+    """A hidden local folder from which `put` can move files to `destination`."""
+    os.makedirs(destination, exist_ok=True)
+    folder = tempfile.mkdtemp(prefix=".staging-", dir=destination)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def put(moves: Sequence[tuple[str, str]]) -> None:
+    """Move each synced local file to a new path, for good."""
+    folders = set()
+    for source, target in moves:
+        folder = os.path.dirname(target)
+        while not os.path.isdir(folder):
+            folders.add(folder := os.path.dirname(folder))
+        os.makedirs(os.path.dirname(target), exist_ok=True)
+        os.rename(source, target)
+        folders.add(os.path.dirname(target))
+    for folder in folders:
+        sync(folder)
+
+
+def remove(path: str) -> None:
+    os.unlink(path)

@@ -26,6 +26,7 @@ rule("statement : SHOW CATALOGS [pattern]")(commands.ShowCatalogs)
 rule("statement : SHOW VIEWS [in_database] [pattern]")(commands.ShowViews)
 rule("statement : SHOW COLUMNS {IN|FROM} object_name [in_database]")(commands.ShowColumns)
 rule("statement : SHOW TBLPROPERTIES object_name ['(' property_key ')']")(commands.ShowTableProperties)
+rule("statement : {describe} HISTORY object_name [LIMIT count]")(commands.DescribeHistory)
 rule("statement : {describe} {QUERY|} query")(commands.DescribeQuery)
 
 

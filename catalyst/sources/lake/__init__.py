@@ -1,0 +1,29 @@
+"""Table formats: a log says which Parquet files make up each version of a table.
+
+A format's library reads and commits its log, behind `TableLog`. Scanning and writing the files is common to all.
+"""
+
+from __future__ import annotations
+
+import importlib
+from functools import lru_cache
+
+from catalyst.sources.lake.errors import ExtraNotInstalled
+from catalyst.sources.lake.log import TableLog
+
+_LOGS = {"delta": "DeltaLog"}
+TABLE_FORMATS = tuple(_LOGS)
+
+
+def log_class(format: str) -> type[TableLog]:
+    """The format's module, and the library behind it, load only now."""
+    try:
+        return getattr(importlib.import_module(f"{__package__}.{format}"), _LOGS[format])
+    except ModuleNotFoundError as error:
+        raise ExtraNotInstalled(format=format.title(), library=error.name) from None
+
+
+@lru_cache(maxsize=1024)
+def open_log(format: str, location: str) -> TableLog:
+    """The same object each time, since it remembers what it has read. Nothing is read yet."""
+    return log_class(format)(location)

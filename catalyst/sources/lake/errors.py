@@ -1,0 +1,68 @@
+"""What can go wrong with a table's log."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from catalyst.errors import AnalysisError, DataError, ExecutionError, SqlError
+from catalyst.sources.errors import ReadFailed
+from catalyst.sources.partitions import spell_values
+from columnar import Vector
+from columnar.types import TIMESTAMP
+
+
+class ExtraNotInstalled(AnalysisError):
+    condition, sqlstate = "DATA_SOURCE_NOT_FOUND", "42K02"
+    template = "{format} tables need the package {library}. Run: pip install 'firesteel[lake]'"
+
+
+class NoTableAt(AnalysisError):
+    condition, sqlstate = "PATH_NOT_FOUND", "42K03"
+    template = "There is no {format} table at {path}."
+
+
+class NoSuchVersion(AnalysisError):
+    condition, sqlstate = "VERSION_NOT_FOUND", "22003"
+    template = "Cannot read {path} as of {wanted}: {problem}."
+
+
+class BadTimeTravel(AnalysisError):
+    condition, sqlstate = "INVALID_TIME_TRAVEL_SPEC", "42K0E"
+
+
+class ColumnsChanged(ExecutionError):
+    condition, sqlstate = "INCOMPATIBLE_TABLE_CHANGE_AFTER_ANALYSIS", "51024"
+    template = (
+        "The columns of {path} changed after this query or temporary view was defined. Define it again."
+    )
+
+
+class ConcurrentCommit(ExecutionError):
+    condition, sqlstate = "CONCURRENT_WRITE", "2D521"
+    template = "Another writer changed {path} while this statement ran, so nothing was written. Run it again."
+
+
+class NullInRequiredColumn(DataError):
+    condition, sqlstate = "NOT_NULL_CONSTRAINT_VIOLATION", "23502"
+    template = "The column `{name}` is NOT NULL, but a row has NULL for it."
+
+
+class ConstraintViolated(DataError):
+    condition, sqlstate = "CHECK_CONSTRAINT_VIOLATION", "23001"
+    template = "A row breaks the constraint {name}: {condition_text}."
+
+
+@contextmanager
+def library_errors(path: str, failure: type[SqlError] = ReadFailed) -> Iterator[None]:
+    """The libraries raise errors of many kinds for a damaged log or a store that is away."""
+    try:
+        yield
+    except (SqlError, MemoryError):
+        raise
+    except Exception as error:
+        problem = re.sub(r"\x1b\[[0-9;]*m", "", str(error)).strip().rstrip(".") or type(error).__name__
+        raise failure(sub="NO_HINT" if failure is ReadFailed else None, path=path, problem=problem) from error
+
+
+def time_text(micros: int) -> str:
+    return f"{spell_values(Vector.from_list(TIMESTAMP, [micros]), 'UTC')[0]} UTC"

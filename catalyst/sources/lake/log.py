@@ -1,0 +1,157 @@
+"""What a table format provides."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple
+
+from catalyst.sources.lake.columns import Column, Layout
+from catalyst.sources.storage import DataFile
+from columnar import Batch, Vector
+from columnar.cache.statistics import ColumnStatistics
+from columnar.layout import Array
+from columnar.types import StructField, StructType
+
+PathCheck = Callable[[Iterable[str]], None]
+"""Raises unless these paths may be read. A log can point anywhere."""
+
+
+class Deletes:
+    """Which rows of a data file are gone. Two are equal only if they delete the same rows."""
+
+    count: int | None = None
+    """How many, if the log says."""
+
+    def positions(self) -> Array:
+        """Distinct and ascending."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class LakeFile:
+    data: DataFile
+    deletes: Deletes | None
+    rows: int | None = field(compare=False)
+    """Deleted ones included."""
+    partition: Mapping[Hashable, Any] = field(compare=False)
+    """By `Column.key`, the columns that have one value throughout the file, in internal form."""
+    statistics: Callable[[Column], ColumnStatistics] = field(compare=False)
+    """What the log says of a column, deleted rows included."""
+    entry: Any = field(compare=False, default=None)
+    """The format's own record of the file."""
+
+
+class NewFile(NamedTuple):
+    path: str
+    """Relative to the table's `data_folder`."""
+    size: int
+    rows: int
+    partition: tuple[Any, ...]
+    statistics: Mapping[Column, ColumnStatistics]
+
+
+@dataclass(frozen=True)
+class Definition:
+    """What CREATE TABLE says."""
+
+    schema: StructType
+    partitioned_by: tuple[str, ...] = ()
+    """Column names or, for Iceberg, transforms such as `days(ts)`."""
+    required: frozenset[str] = frozenset()
+    comment: str | None = None
+    properties: Mapping[str, str] = field(default_factory=dict)
+
+
+class Version:
+    """One version of a table, which never changes. A draft has no files, and None for an `id`."""
+
+    id: Hashable
+    """Tells it from all other versions, also those of an earlier table at the same place."""
+    layout: Layout
+    definition: Definition
+    data_folder: str
+    """Where new files go."""
+    stores_partition_columns: ClassVar[bool]
+
+    def files(self, check: PathCheck) -> Sequence[LakeFile]:
+        raise NotImplementedError
+
+    def check_writable(self, removes: bool, changes_rows: bool) -> None:
+        """Refuse if the table asks something of its writers that we do not do."""
+        raise NotImplementedError
+
+    @property
+    def constraints(self) -> Mapping[str, str]:
+        """By name, SQL conditions that must be true of each new row."""
+        return {}
+
+    @property
+    def partition_fields(self) -> Sequence[StructField]:
+        """What new files are split by."""
+        raise NotImplementedError
+
+    def partition_values(self, batch: Batch) -> Sequence[Vector]:
+        """One for each of `partition_fields`, from the table's columns."""
+        raise NotImplementedError
+
+    def partition_of(self, file: LakeFile) -> tuple[Any, ...]:
+        """Its value for each of `partition_fields`."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Commit:
+    statement: str
+    """WRITE, DELETE, UPDATE, MERGE and so on, for the history."""
+    user: str
+    added: Sequence[NewFile]
+    removed: Collection[LakeFile] = ()
+    removes_all: bool = False
+
+
+HistoryEntry = Mapping[str, Any]
+"""JSON values under the names of the columns of Delta's DESCRIBE HISTORY. `timestamp` is in microseconds."""
+
+
+class TableLog:
+    """The versions of one table. Each method that changes it commits once, or raises and changes nothing."""
+
+    format: ClassVar[str]
+
+    def __init__(self, location: str) -> None:
+        self.location = location
+
+    def find(self) -> Version | None:
+        """The latest version just now: the same object until there is a newer one. None if there is no table."""
+        raise NotImplementedError
+
+    def at_version(self, version: str) -> Version:
+        raise NotImplementedError
+
+    def at_time(self, micros: int) -> Version:
+        raise NotImplementedError
+
+    def history(self, limit: int | None) -> Sequence[HistoryEntry]:
+        """The newest first."""
+        raise NotImplementedError
+
+    def draft(self, definition: Definition, replaced: Version | None) -> Version:
+        """What files are written for while a table is created or replaced. Committing on it does that."""
+        raise NotImplementedError
+
+    def commit(self, base: Version, commit: Commit) -> None:
+        """Raises ConcurrentCommit unless `base` is still the latest version."""
+        raise NotImplementedError
+
+    def redefine(self, base: Version, definition: Definition, origins: Mapping[str, str], user: str) -> bool:
+        """Change the definition and keep the files, or give False if it takes new ones.
+
+        `origins` has the earlier name of each column that is not new.
+        """
+        raise NotImplementedError
+
+    @staticmethod
+    def keeps_property(key: str) -> bool:
+        """Whether a table property belongs in the log. The catalog keeps the others."""
+        return True

@@ -1,0 +1,251 @@
+"""A table's versions as sources. A file is opened only if what the log says of it leaves a doubt."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cache
+from typing import cast
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from catalyst.settings import CASE_SENSITIVE, TIME_ZONE, Settings
+from catalyst.sources import schemas, storage
+from catalyst.sources.base import Snapshot, Source, Split
+from catalyst.sources.formats import FileFormat, Piece, file_format
+from catalyst.sources.lake.columns import Layout, as_found, as_stored
+from catalyst.sources.lake.errors import ColumnsChanged, NoTableAt
+from catalyst.sources.lake.log import LakeFile, PathCheck, TableLog, Version
+from catalyst.sources.parquet.footer import footer_of
+from columnar import Batch, Constant, Vector
+from columnar.cache.statistics import ColumnStatistics
+from columnar.layout import Array
+from columnar.lazy import lazy
+from columnar.types import DataType, StructType
+
+_FOOTERS_AT_ONCE = 16
+
+
+def latest(log: TableLog) -> Version:
+    version = log.find()
+    if version is None:
+        raise NoTableAt(format=log.format.title(), path=log.location)
+    return version
+
+
+@dataclass(frozen=True, eq=False)
+class LakeSource(Source):
+    log: TableLog
+    layout: Layout
+    reader: str
+    """The key of the catalog's table, through which it is read."""
+    check: PathCheck
+    pinned: Version | None = None
+    """For time travel."""
+
+    @property
+    def schema(self) -> StructType:  # type: ignore[override]
+        return self.layout.schema
+
+    def snapshot(self) -> LakeSnapshot:
+        self.check([self.log.location])
+        return self.snapshot_of(self.pinned or latest(self.log))
+
+    def snapshot_of(self, version: Version) -> LakeSnapshot:
+        last = _last_snapshots.get(self)
+        if last is not None and last.version == version.id:
+            return last
+        if not self.layout.can_read(version.layout):
+            raise ColumnsChanged(path=self.log.location)
+        snapshot = _last_snapshots[self] = LakeSnapshot(
+            self.layout, version.id, version.files(self.check), last
+        )
+        return snapshot
+
+    def describe(self) -> str:
+        return f"{self.log.format} {self.log.location}"
+
+    @lazy
+    def _identity(self) -> Hashable:
+        return (
+            self.log.format,
+            self.log.location,
+            self.layout.text,
+            self.reader,
+            self.pinned and self.pinned.id,
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, LakeSource) and self._identity == other._identity
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
+
+
+_last_snapshots: WeakKeyDictionary[LakeSource, LakeSnapshot] = WeakKeyDictionary()
+"""Shared by equal sources, for as long as a plan or the cache holds the first of them."""
+
+
+class LakeSnapshot(Snapshot):
+    has_outline = True
+
+    def __init__(
+        self, layout: Layout, version: Hashable, files: Sequence[LakeFile], earlier: LakeSnapshot | None
+    ) -> None:
+        self.version, self.files = version, files
+        known = earlier._whole if earlier else {}
+        self._whole = {
+            file: _WholeFile(layout, file, known[file].cut if file in known else []) for file in files
+        }
+
+    @property
+    def outline(self) -> Sequence[Split]:
+        return list(self._whole.values())
+
+    @property
+    def splits(self) -> Sequence[Split]:
+        return self.splits_in(self.outline)
+
+    def splits_in(self, some: Sequence[Split]) -> Sequence[Split]:
+        files = cast(Sequence[_WholeFile], some)
+        if (
+            len(
+                unopened := [
+                    file for file in files if not file.cut and not file.file.data.path.startswith("/")
+                ]
+            )
+            > 1
+        ):
+            with ThreadPoolExecutor(_FOOTERS_AT_ONCE) as pool:  # each takes round trips to the store
+                list(pool.map(_WholeFile.parts, unopened))
+        return [part for file in files for part in file.parts()]
+
+    def splits_of(self, file: LakeFile) -> Sequence[Split]:
+        return self._whole[file].parts()
+
+    def holds(self, key: Hashable) -> bool:
+        return isinstance(key, tuple) and key[1] in self._whole
+
+
+@dataclass
+class _WholeFile(Split):
+    layout: Layout
+    file: LakeFile
+    cut: list[Split] = field(default_factory=list)
+    """Its parts once they are known, shared with the same file in other snapshots."""
+
+    def __post_init__(self) -> None:
+        self.key, self.size = (self.layout.text, self.file), self.file.data.size
+
+    @lazy
+    def rows(self) -> int:  # type: ignore[override]
+        deleted = self.file.deletes.count if self.file.deletes else 0
+        if self.file.rows is None or deleted is None:
+            return sum(part.rows or 0 for part in self.parts())
+        return self.file.rows - deleted
+
+    def statistics(self, column: int) -> ColumnStatistics:
+        wanted = self.layout.columns[column]
+        if wanted.key in self.file.partition:
+            return _constant(self.file.partition[wanted.key], self.rows)
+        found = self.file.statistics(wanted)
+        return _after_deletes(found) if self.file.deletes else found
+
+    def parts(self) -> Sequence[Split]:
+        if not self.cut:
+            opened = _OpenedFile(self.layout, self.file)
+            deleted = self.file.deletes.positions() if self.file.deletes else np.empty(0, np.int64)
+            parts, first = [], 0
+            for piece in _parquet(self.layout.by_id).pieces(self.file.data, opened.stored):
+                end = first + (piece.rows or 0)
+                within = deleted[slice(*deleted.searchsorted([first, end]))] - first
+                parts.append(_Part((self.layout.text, opened.identity, first), opened, piece, within))
+                first = end
+            self.cut[:] = parts
+        return self.cut
+
+    def read(self, columns: Sequence[int]) -> Iterator[Batch]:
+        return (batch for part in self.parts() for batch in part.read(columns))
+
+
+@cache
+def _parquet(case_sensitive: bool) -> FileFormat:
+    return file_format(
+        "parquet", {}, Settings({TIME_ZONE.key: "UTC", CASE_SENSITIVE.key: str(case_sensitive)})
+    )
+
+
+class _OpenedFile:
+    def __init__(self, layout: Layout, file: LakeFile) -> None:
+        self.schema = layout.schema
+        # Without its statistics, which would keep a whole version of the log in memory.
+        self.identity = LakeFile(file.data, file.deletes, None, {}, _no_statistics)
+        self.constants = {
+            place: file.partition[column.key]
+            for place, column in enumerate(layout.columns)
+            if column.key in file.partition
+        }
+        if not layout.by_id:
+            self.stored = StructType(tuple(map(as_stored, layout.columns)))
+            return
+        footer = footer_of(file.data)
+        with storage.blaming(file.data):
+            in_file = list(footer.metadata.schema.to_arrow_schema())
+            if not any(f.metadata for f in in_file) and not any(c.former_names for c in layout.columns):
+                raise ValueError("it has no field ids, by which the table knows its columns")
+        self.stored = StructType(tuple(as_found(layout.columns, in_file)))
+        for place, column in enumerate(layout.columns):
+            if column.default is not None and self.stored.names[place] not in footer.names:
+                self.constants.setdefault(place, column.default)
+
+
+class _Part(Split):
+    rows: int
+
+    def __init__(self, key: Hashable, opened: _OpenedFile, piece: Piece, deleted: Array) -> None:
+        self.key, self.rows, self.size = key, (piece.rows or 0) - len(deleted), piece.size
+        self._opened, self._piece, self._deleted = opened, piece, deleted
+
+    def statistics(self, column: int) -> ColumnStatistics:
+        if column in self._opened.constants:
+            return _constant(self._opened.constants[column], self.rows)
+        found = self._piece.statistics(column)
+        return _after_deletes(found) if len(self._deleted) else found
+
+    def read(self, columns: Sequence[int]) -> Iterator[Batch]:
+        constants, types, first = self._opened.constants, self._opened.schema.types, 0
+        for batch in self._piece.read([column for column in columns if column not in constants]):
+            length = batch.length
+            whole = Batch(
+                {
+                    c: Constant.of(types[c], constants[c], length)
+                    if c in constants
+                    else _named(batch[c], types[c])
+                    for c in columns
+                },
+                length,
+            )
+            gone = self._deleted[slice(*self._deleted.searchsorted([first, first + length]))] - first
+            first += length
+            if len(gone) < length:
+                yield whole.select(np.delete(np.arange(length), gone)) if len(gone) else whole
+
+
+def _named(vector: Vector, type: DataType) -> Vector:
+    return vector if vector.type == type else schemas.map_leaves(vector, type, lambda leaf, _: leaf)
+
+
+def _constant(value: object, rows: int) -> ColumnStatistics:
+    if value is None:
+        return ColumnStatistics(null_count=rows)
+    return ColumnStatistics(value, value, null_count=0, distinct=1, exact=rows > 0)
+
+
+def _after_deletes(whole: ColumnStatistics) -> ColumnStatistics:
+    return ColumnStatistics(whole.lower, whole.upper, 0 if whole.null_count == 0 else None)
+
+
+def _no_statistics(_: object) -> ColumnStatistics:
+    return ColumnStatistics()
