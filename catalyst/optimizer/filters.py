@@ -175,6 +175,23 @@ def push_join_condition(plan: Join) -> LogicalPlan:
 
 
 @rule(Join)
+def reduce_outer_joins_below(plan: Join) -> LogicalPlan:
+    """An inner join's condition rejects NULL-filled rows from below, just as a filter does."""
+    if plan.kind is not JoinKind.INNER or not plan.condition.deterministic:
+        return plan
+    terms = conjuncts(plan.condition)
+
+    def reduced(node: LogicalPlan) -> LogicalPlan:
+        if not isinstance(node, Join) or node.id_set.isdisjoint(plan.condition.references):
+            return node
+        if (kind := _reduced_kind(node, terms)) is not node.kind:
+            return node.replace(kind=kind)
+        return node.map_children(reduced) if kind is JoinKind.INNER else node
+
+    return plan.map_children(reduced)
+
+
+@rule(Join)
 def derive_side_filters(plan: Join) -> LogicalPlan:
     """From `(l.a = 1 AND r.b = 2) OR (l.a = 3 AND r.b = 4)` it follows that `l.a = 1 OR l.a = 3`.
 
@@ -245,4 +262,5 @@ RULES = (
     push_filter_into_union,
     push_filter_into_join,
     push_join_condition,
+    reduce_outer_joins_below,
 )

@@ -1,4 +1,4 @@
-"""Orders inner joins by cost: dynamic programming over connected subsets for a few inputs, greedy for more.
+"""Orders inner joins by cost: greedily, or by dynamic programming where the rows at stake repay it.
 
 Columns that are equated form classes, so any two inputs with a column in one class can be joined, whether or
 not the query compared those two. Semi and anti joins go to their one input if they are cheap, else on top.
@@ -19,7 +19,10 @@ from catalyst.logical.rewriting import map_plans, map_subqueries
 from catalyst.optimizer.estimates import ColumnEstimate, Estimate, Estimator, key_combinations, selectivity
 from catalyst.trees.rules import Rule
 
-_MOST_FOR_DYNAMIC_PROGRAMMING = 8
+_ALWAYS_EXHAUSTIVE = 6
+_MOST_FOR_DYNAMIC_PROGRAMMING = 11
+_ROWS_PER_SPLIT = 100
+"""About how many rows can be joined in the time that it takes to weigh one way of splitting some inputs."""
 _BUILD_COST, _PROBE_COST = 2.0, 0.2
 """For each row of the smaller and the larger input, where a row of output costs 1."""
 
@@ -161,7 +164,11 @@ class _Graph:
 
     def best(self) -> LogicalPlan:
         trees = [_Tree(1 << place, estimate.rows, 0) for place, estimate in enumerate(self._estimates)]
-        best = self._exhaustive(trees) if len(trees) <= _MOST_FOR_DYNAMIC_PROGRAMMING else None
+        best = self._greedy(trees) if len(trees) > _ALWAYS_EXHAUSTIVE else None
+        if best is None or (
+            len(trees) <= _MOST_FOR_DYNAMIC_PROGRAMMING and best.cost > _ROWS_PER_SPLIT * 3 ** len(trees)
+        ):
+            best = self._exhaustive(trees) or best
         return where(self._last, self._plan(best or self._greedy(trees)))
 
     def _exhaustive(self, leaves: Sequence[_Tree]) -> _Tree | None:
@@ -174,7 +181,7 @@ class _Graph:
                 left, right = best.get(part), best.get(members - part)
                 if left and right and self._are_linked(left.members, right.members):
                     rows = self._rows(left, right) if rows is None else rows
-                    tree = _joined(left, right, rows)
+                    tree = self._joined(left, right, rows)
                     if members not in best or tree.cost < best[members].cost:
                         best[members] = tree
                 part = (part - 1) & members
@@ -186,7 +193,7 @@ class _Graph:
         while len(trees) > 1:
             for left, right in combinations(trees, 2):
                 if (left.members, right.members) not in candidates:
-                    tree = _joined(left, right, self._rows(left, right))
+                    tree = self._joined(left, right, self._rows(left, right))
                     is_cross = not self._are_linked(left.members, right.members)
                     growth = tree.rows if is_cross else tree.rows / max(left.rows, right.rows, 1)
                     candidates[left.members, right.members] = (is_cross, growth, tree)
@@ -223,6 +230,16 @@ class _Graph:
         share = math.prod(share for _, _, share in self._completed(left.members, right.members))
         return max(left.rows * right.rows * share / key_combinations(keys), 1)
 
+    def _joined(self, left: _Tree, right: _Tree, rows: float) -> _Tree:
+        """Every pair with equal keys costs work, also if another term then rejects it."""
+        pairs = rows
+        if self._others:
+            pairs /= math.prod(
+                o[2] for o in self._completed(left.members, right.members) if not _is_equality(o[1])
+            )
+        work = pairs + _BUILD_COST * min(left.rows, right.rows) + _PROBE_COST * max(left.rows, right.rows)
+        return _Tree(left.members | right.members, rows, left.cost + right.cost + work, (left, right))
+
     def _plan(self, tree: _Tree) -> LogicalPlan:
         if tree.sides is None:
             return self._inputs[tree.members.bit_length() - 1]
@@ -236,8 +253,3 @@ class _Graph:
 
 def _is_equality(term: Expression) -> bool:
     return isinstance(term, Comparison) and term.operator in ("=", "<=>")
-
-
-def _joined(left: _Tree, right: _Tree, rows: float) -> _Tree:
-    work = rows + _BUILD_COST * min(left.rows, right.rows) + _PROBE_COST * max(left.rows, right.rows)
-    return _Tree(left.members | right.members, rows, left.cost + right.cost + work, (left, right))

@@ -65,7 +65,7 @@ def inline_views_and_ctes(plan: LogicalPlan) -> LogicalPlan:
             return renamed(copy_of(visit(node.child)), node.output)
         if is_first_use := node.key not in bodies:
             body = visit(node.child)
-            bodies[node.key] = body, new_id() if uses[node.key] > 1 and _is_worth_sharing(body) else None
+            bodies[node.key] = body, new_id() if _is_worth_sharing(body, uses[node.key]) else None
         body, key = bodies[node.key]
         if key is not None:
             return SharedTable(key, node.output, body.ids, body)
@@ -74,10 +74,13 @@ def inline_views_and_ctes(plan: LogicalPlan) -> LogicalPlan:
     return visit(plan)
 
 
-def _is_worth_sharing(body: LogicalPlan) -> bool:
+def _is_worth_sharing(body: LogicalPlan, uses: int) -> bool:
+    """A join can give far more rows than it reads, so two copies that get their own filters are the safer bet."""
+    if uses < 2:
+        return False
     if isinstance(body, Recursion) and body.deterministic and not body.contains(SharedTable):
         return False  # it may be endless, until the LIMIT over each use ends it
-    if not body.deterministic or body.contains((Aggregate, Join, Window, Recursion)):
+    if not body.deterministic or body.contains((Aggregate, Window, Recursion)) or (uses > 2 and body.contains(Join)):
         return True
     return sum(1 for _ in body.walk_all()) > _MOST_COPIED_NODES
 

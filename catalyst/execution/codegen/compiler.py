@@ -6,14 +6,12 @@ import ctypes
 import logging
 import threading
 from collections import OrderedDict
-from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from catalyst.execution.codegen import emitter
-from catalyst.execution.codegen.program import Layout, Operand, Program
-from columnar.layout import Array
+from catalyst.execution.codegen.program import Layout, Program
 
 log = logging.getLogger(__name__)
 
@@ -54,20 +52,7 @@ class Function:
         self._engine = llvm.create_mcjit_compiler(module, machine)
         self._engine.finalize_object()
         types = [_C_TYPES[type] for type, _ in emitter.parameters(shape.program, len(shape.layouts))]
-        self._code = ctypes.CFUNCTYPE(ctypes.c_int64, *types)(self._engine.get_function_address(emitter.NAME))
-
-    def __call__(
-        self,
-        length: int,
-        room: int,
-        arrays: Sequence[Array],
-        operands: Sequence[Operand],
-        scalars: Sequence[int | float],
-    ) -> int:
-        args: list[Any] = [length, room, *(array.ctypes.data for array in arrays)]
-        for data, valid, base, _, extent in operands:
-            args += data.ctypes.data, None if valid is None else valid.ctypes.data, base, extent
-        return self._code(*args, *scalars)
+        self.call = ctypes.CFUNCTYPE(ctypes.c_int64, *types)(self._engine.get_function_address(emitter.NAME))
 
 
 @dataclass

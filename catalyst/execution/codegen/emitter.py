@@ -17,6 +17,7 @@ from catalyst.execution.codegen.terms import RowWriter
 NAME = "stage"
 ARRAYS = ("%passed", "%rows", "%groups", "%states")
 """What it writes: a count for each filter, the outputs, each slot's group number plus one, and the folds."""
+FIRST_OPERAND, PER_OPERAND = 2 + len(ARRAYS), 4
 
 _BLOCK = 1024
 _INITIAL = {Fold.COUNT: 0, Fold.SUM: 0, Fold.MIN: (1 << 63) - 1, Fold.MAX: -(1 << 63)}

@@ -54,7 +54,7 @@ class Stages:
         for number, shown in enumerate(self._stages, 1):
             parts.append(f"== Subtree {number} / {len(self._stages)} ==")
             parts += (f"*({number}) {operator.describe()}" for operator in shown.operators)
-            parts.append(f"\nGenerated code:\n{emit(*shown.stage.sample_shape)}\n")
+            parts.append(f"\nGenerated code:\n{emit(*shown.stage.launcher.shape())}\n")
         return "\n".join(parts)
 
     def _find(self, top: PhysicalPlan) -> None:

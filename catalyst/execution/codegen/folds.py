@@ -30,22 +30,20 @@ class Folds:
 
     def states(self, results: Array) -> list[list[Vector]]:
         """`results` has a row for each fold and a column for each group."""
-        states = []
+        states, leaves_out = [], results.any(axis=1).tolist()
         for type, left_out, total in self._places:
             if total is None:
-                states.append([Vector(type, results[0] - results[left_out])])
+                states.append(
+                    [Vector(type, results[0] - results[left_out] if leaves_out[left_out] else results[0])]
+                )
                 continue
-            has_values = results[0] > results[left_out] if results[left_out].any() else None
-            values = results[total].view(np.float64) if type == DOUBLE else results[total]
-            if has_values is not None:
+            values, has_values = results[total], None
+            if leaves_out[left_out] and not (has_values := results[0] > results[left_out]).all():
                 values = np.where(has_values, values, 0)
-            states.append(
-                [
-                    Vector(
-                        type, values if type.dtype == values.dtype else values.astype(type.dtype), has_values
-                    )
-                ]
-            )
+            else:
+                has_values = None
+            values = values.view(np.float64) if type == DOUBLE else values.astype(type.dtype, copy=False)
+            states.append([Vector(type, values, has_values)])
         return states
 
     def _add(self, call: AggregateCall) -> tuple[DataType, int, int | None]:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
-from catalyst.execution.codegen.compiler import CODE
 from catalyst.execution.codegen.operands import Declined
 from catalyst.execution.codegen.stage import Stage
 from catalyst.execution.codegen.steps import BatchStep
@@ -73,14 +72,11 @@ class _Runner:
         return self._planned
 
     def _generated(self, stage: Stage, batch: Batch) -> Iterable[Any]:
-        operands = stage.bind(batch)
-        function = CODE.function(stage.shape(operands), batch.length, self._threshold)
-        if function is None:
-            raise Declined
-        output, passed = stage.run(function, batch, operands)
+        written = stage.launcher(batch, self._threshold)
+        output = stage.output(batch, written)
         self._metrics.add(self._top, "generated batches", 1)
         if self._metrics.detailed:
-            rows = [batch.length, *passed.tolist()]
+            rows = [batch.length, *written.passed.tolist()]
             made = {
                 id(step.operator): (step.operator, rows[n])
                 for step, n in zip(stage.covered, stage.filters_before)

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
-from catalyst.execution.codegen.compiler import Function, Shape
 from catalyst.execution.codegen.folds import Folds
-from catalyst.execution.codegen.operands import Declined
-from catalyst.execution.codegen.program import ROW, Op, Operand, Program, Term, is_sequential
+from catalyst.execution.codegen.launcher import Launcher, Written, slot_count
+from catalyst.execution.codegen.program import ROW, Op, Program, Term, is_sequential
 from catalyst.execution.codegen.steps import BatchStep, Probe, Project, Reduce, Select
 from catalyst.execution.codegen.translation import Translator
 from catalyst.execution.runtime_filters import RuntimeFilter
@@ -24,8 +22,6 @@ from columnar.layout import Array
 
 _SAMPLED_ROWS = 1024
 _USEFUL_PASS_RATE = 0.8
-_SLOTS_PER_ROW = 2
-_ALWAYS_ENOUGH_SLOTS = 1 << 14
 
 
 class Stage:
@@ -39,56 +35,34 @@ class Stage:
         self._folds: Folds | None = None
         self._slot: Term | None = None
         self._digits: list[int] = []
+        self._keys: list[Expression] = []
+        self._key_columns: list[tuple[int, int]] = []
+        """What the keys read: each column's id, and its place among the source and the build sides."""
         self.covered: list[BatchStep] = []
         self.filters_before: list[int] = []
         """For each covered step, how many of the program's filters its output has passed."""
         self.rest = self._cover(list(steps))
         del self._sample
         translator = self._translator
-        self.program = Program(
-            tuple(translator.scalar_types),
-            tuple(self._filters),
-            (ROW, *(side.row for side in translator.builds)),
-            self._folds.terms if self._folds else (),
-            self._slot,
-        )
+        outputs = (ROW, *(side.row for side in translator.builds))
+        folds = self._folds.terms if self._folds else ()
+        program = Program(tuple(translator.scalar_types), tuple(self._filters), outputs, folds, self._slot)
+        self.launcher = Launcher(program, translator, self._digits)
+        self.is_worthwhile = bool(self._filters or folds)
 
-    @property
-    def is_worthwhile(self) -> bool:
-        return bool(self._filters) or self._folds is not None
-
-    @property
-    def sample_shape(self) -> Shape:
-        return self.shape(self._translator.operands)
-
-    def shape(self, operands: Sequence[Operand]) -> Shape:
-        return Shape(self.program, tuple(operand.layout for operand in operands))
-
-    def bind(self, batch: Batch) -> list[Operand]:
-        return [operand for input in self._translator.inputs for operand in input.bind(batch)]
-
-    def run(self, function: Function, batch: Batch, operands: Sequence[Operand]) -> tuple[Any | None, Array]:
-        """The last covered step's output if there is any, and how many rows passed each filter."""
-        slots = self._slots(operands, batch.length)
-        room = batch.length if self._folds is None else min(slots, batch.length)
-        rows = np.empty((len(self.program.outputs), room), np.int64)
-        states = np.empty((len(self.program.folds), room), np.int64)
-        groups = np.zeros(slots, np.int32)
-        passed = np.zeros(len(self._filters), np.int64)
-        count = function(
-            batch.length, room, [passed, rows, groups, states], operands, self._translator.scalars
-        )
-        if count < 0:
-            raise Declined
+    def output(self, source: Batch, written: Written) -> Any | None:
+        """What the last covered step makes of `source`, if anything."""
+        count = written.rows.shape[1]
         if not count:
-            return None, passed
+            return None
         if self._folds is None or not isinstance(reduce := self.covered[-1], Reduce):
-            return self._replayed(batch, rows[:, :count]), passed
-        keys = []
-        if reduce.keys:
-            first_rows = self._replayed(batch, rows[:, :count].copy())
-            keys = [key.evaluate(first_rows) for key in reduce.keys]
-        return reduce.partial(count, keys, self._folds.states(states[:, :count].copy())), passed
+            return self._replayed(source, written.rows)
+        sides = [source, *(side.rows for side in self._translator.builds)]
+        first_rows = Batch(
+            {id: sides[side][id].take(written.rows[side]) for id, side in self._key_columns}, count
+        )
+        keys = [key.evaluate(first_rows) for key in self._keys]
+        return reduce.partial(count, keys, self._folds.states(written.states))
 
     def _replayed(self, source: Batch, rows: Array) -> Batch:
         """The columns that the covered steps give to some rows of the source and of each build side."""
@@ -99,12 +73,6 @@ class Stage:
             elif isinstance(step, Probe) and step.kind is JoinKind.INNER:
                 batch = batch.with_columns(step.build.take(next(build_rows)).columns)
         return batch
-
-    def _slots(self, operands: Sequence[Operand], rows: int) -> int:
-        slots = math.prod(operands[number].extent for number in self._digits)
-        if slots > max(_ALWAYS_ENOUGH_SLOTS, _SLOTS_PER_ROW * rows):
-            raise Declined
-        return slots
 
     def _cover(self, steps: list[BatchStep]) -> list[BatchStep]:
         while steps:
@@ -205,12 +173,12 @@ class Stage:
 
     def _add_reduce(self, step: Reduce) -> bool:
         translator = self._translator
-        slot, self._digits = translator.slot([self._inlined(key) for key in step.keys])
-        try:
-            self._slots(translator.operands, self._sample.length)
-            self._folds = Folds(step.calls, lambda expression: translator.value(self._inlined(expression)))
-        except Declined:
-            self._digits = []
-            raise
-        self._slot = slot if step.keys else None
+        keys = [self._inlined(key) for key in step.keys]
+        slot, digits = translator.slot(keys)
+        slot_count(translator.operands, digits, self._sample.length)
+        self._folds = Folds(step.calls, lambda expression: translator.value(self._inlined(expression)))
+        self._keys, self._slot, self._digits = keys, slot if keys else None, digits
+        read = frozenset[int]().union(*(key.references for key in keys))
+        sides = [self._sample, *(side.rows for side in translator.builds)]
+        self._key_columns = [(id, n) for n, side in enumerate(sides) for id in read & side.columns.keys()]
         return True

@@ -47,7 +47,8 @@ class Translator:
 
     def __init__(self, sample: Batch) -> None:
         self._sample = sample
-        self.inputs: list[Input] = []
+        self.inputs: list[tuple[int, Input]] = []
+        """Each with the number of its first operand."""
         self.operands: list[Operand] = []
         """What the inputs gave for the sample."""
         self.scalars: list[int | float] = []
@@ -230,7 +231,7 @@ class Translator:
         """The number of its first operand."""
         first = len(self.operands)
         self.operands += input.bind(self._sample)
-        self.inputs.append(input)
+        self.inputs.append((first, input))
         return first
 
     def _side_of(self, expression: Expression) -> int | None:
