@@ -18,6 +18,7 @@ from catalyst.optimizer.join_order import order_joins
 from catalyst.optimizer.python_functions import extract_python_functions
 from catalyst.optimizer.set_operations import set_difference_as_join
 from catalyst.optimizer.shared_tables import inline_views_and_ctes
+from catalyst.optimizer.subtotals import aggregate_before_joining
 from catalyst.settings import EXCLUDED_RULES, Settings
 from catalyst.trees.rules import Batch, FixedPoint, Once, Rule, RuleExecutor
 
@@ -59,6 +60,7 @@ class Optimizer(RuleExecutor[LogicalPlan]):
             _PUSH_DERIVED,
             Batch("Share work", Once, cascade_grouping_sets(estimate), repeats.share_repeated_aggregates),
             Batch("Join order", Once, order_joins(estimate)),
+            Batch("Aggregate early", Once, aggregate_before_joining(estimate)),
             _PRUNE,
             _TIDY,
             _EXTRACT,

@@ -46,6 +46,8 @@ class ColumnEstimate:
     table: Hashable
     table_rows: float
     bounds: tuple[float, float] | None = None
+    listed: float = math.inf
+    """How many values a filter on it lists, which bounds the groups that it can make."""
 
 
 @dataclass(frozen=True)
@@ -115,9 +117,8 @@ class Estimator:
             case op.Range():
                 return Estimate(plan.count, {})
             case op.Filter(condition, child):
-                return replace(
-                    self(child), rows=self(child).rows * self._filter_selectivity(condition, child)
-                )
+                rows = self(child).rows * self._filter_selectivity(condition, child)
+                return Estimate(rows, _restricted(self(child).columns, condition))
             case op.Project(columns, child):
                 return Estimate(self(child).rows, _derived(self(child), columns))
             case op.Aggregate(keys, _, child):
@@ -177,7 +178,7 @@ class Estimator:
         by_table: dict[Hashable, float] = {}
         for column in map(child.of, keys):
             by_table[column.table] = min(
-                by_table.get(column.table, 1) * column.distinct, max(column.table_rows, 1)
+                by_table.get(column.table, 1) * min(column.distinct, column.listed), max(column.table_rows, 1)
             )
         return min(math.prod(by_table.values()), child.rows) if keys else 1
 
@@ -224,6 +225,33 @@ class Estimator:
                 selectivity(tried, self(child)), 0.5 / sample.length
             )
         return self._sampled[tried, generation] * _UNKNOWN_SELECTIVITY ** (len(terms) - len(conjuncts(tried)))
+
+
+def _restricted(
+    columns: Mapping[int, Callable[[], ColumnEstimate]], condition: Expression
+) -> Mapping[int, Callable[[], ColumnEstimate]]:
+    for term in conjuncts(condition):
+        if (
+            len(term.references) == 1
+            and term.references <= columns.keys()
+            and (count := _listed(term)) < math.inf
+        ):
+            (id,) = term.references
+            columns = {**columns, id: partial(_with_listed, columns[id], count)}
+    return columns
+
+
+def _listed(term: Expression) -> float:
+    match term:
+        case Comparison("=", Attribute(), Literal()):
+            return 1
+        case InSet(Attribute(), values):
+            return len(values)
+    return sum(map(_listed, term.terms)) if isinstance(term, Or) else math.inf
+
+
+def _with_listed(column: Callable[[], ColumnEstimate], count: float) -> ColumnEstimate:
+    return replace(column(), listed=count)
 
 
 def _derived(child: Estimate, columns: Sequence[Named]) -> dict[int, Callable[[], ColumnEstimate]]:

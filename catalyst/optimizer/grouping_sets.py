@@ -5,14 +5,14 @@ from __future__ import annotations
 from catalyst.expressions.aggregates import AggregateCall
 from catalyst.expressions.base import TRUE, Alias, Attribute, Expression, Literal, new_id, replace_columns
 from catalyst.expressions.calls import Call, Nulls
-from catalyst.functions.aggregates.basic import Count, Extreme, Sum
+from catalyst.functions.aggregates.basic import Count, Sum
 from catalyst.logical.operators import Aggregate, Expand, Project, Union
 from catalyst.logical.plan import LogicalPlan
 from catalyst.optimizer.estimates import Estimator
 from catalyst.optimizer.shared_tables import SharedTable
+from catalyst.optimizer.subtotals import can_be_combined, combining, subtotal
 from catalyst.trees.rules import Rule
 from columnar.kernels.normalize import is_exact
-from columnar.types import MAX_PRECISION, DecimalType
 
 _FEWEST_ROWS = 10_000
 _MOST_SETS = 64
@@ -37,7 +37,7 @@ def cascade_grouping_sets(estimate: Estimator) -> Rule:
         calls = [replace_columns(column.child, sets[0]) for column in plan.aggregates]
         if (
             plan.outer_references
-            or not all(map(_can_be_combined, calls))
+            or not all(map(can_be_combined, calls))
             or any(
                 replace_columns(c.child, s) != call
                 for s in sets[1:]
@@ -51,15 +51,6 @@ def cascade_grouping_sets(estimate: Estimator) -> Rule:
         return _cascade(plan, expand.child, keys, calls)  # type: ignore[arg-type]
 
     return Rule("cascade_grouping_sets", (Aggregate,), apply)
-
-
-def _can_be_combined(call: Expression) -> bool:
-    """A sum that may overflow 38 digits is left alone: a part of it could, where the whole does not."""
-    if not isinstance(call, AggregateCall) or call.distinct or call.order or not call.deterministic:
-        return False
-    if type(call.aggregator) is Sum:
-        return not isinstance(call.type, DecimalType) or call.type.precision < MAX_PRECISION
-    return type(call.aggregator) is Count or (type(call.aggregator) is Extreme and is_exact(call.type))
 
 
 def _are_disjoint(keys: list[tuple[Expression, ...]]) -> bool:
@@ -77,18 +68,18 @@ def _cascade(
         tuple(dict.fromkeys(value for value in values if isinstance(value, Attribute))) for values in keys
     ]
     finest = tuple(dict.fromkeys(column for chosen in columns for column in chosen))
-    levels = {frozenset(finest): _Level(finest, [_subtotal(call) for call in calls], source)}
+    levels = {frozenset(finest): _Level(finest, [subtotal(call) for call in calls], source)}
     for chosen in sorted(columns, key=len, reverse=True):
         if frozenset(chosen) not in levels:
             finer = levels[min((known for known in levels if known > set(chosen)), key=len)]
             rows, renamed, subtotals = finer.read()
-            combined = [_subtotal(_combining(call, subtotal)) for call, subtotal in zip(calls, subtotals)]
+            combined = [subtotal(combining(call, part)) for call, part in zip(calls, subtotals)]
             levels[frozenset(chosen)] = _Level(chosen, combined, rows, renamed)
 
     branches = []
     for chosen, values in zip(columns, keys):
         rows, renamed, subtotals = levels[frozenset(chosen)].read()
-        results = [_finished(call, subtotal) for call, subtotal in zip(calls, subtotals)]
+        results = [_finished(call, part) for call, part in zip(calls, subtotals)]
         parts = [*(replace_columns(value, renamed) for value in values), *results]
         branches.append(Project(tuple(map(Alias.fresh, parts, (c.name for c in plan.output))), rows))
     return Union(tuple(branches), plan.output)
@@ -122,28 +113,15 @@ class _Level:
         )
 
 
-def _subtotal(call: AggregateCall) -> AggregateCall:
-    if not isinstance(call.aggregator, Sum):
-        return call
-    exact = call.aggregator.total_type
-    return AggregateCall("sum", call.args, exact, Sum(exact, strict=True), "subtotal", filter=call.filter)
-
-
-def _combining(call: AggregateCall, subtotal: Attribute) -> AggregateCall:
-    if isinstance(call.aggregator, Count):
-        return AggregateCall("sum", (subtotal,), call.type, Sum(call.type, strict=True))
-    return call.replace(args=(subtotal,), filter=None)
-
-
-def _finished(call: AggregateCall, subtotal: Attribute) -> Expression:
+def _finished(call: AggregateCall, part: Attribute) -> Expression:
     """The call's own result, which for a sum is checked against its type."""
     aggregator = call.aggregator
-    if not isinstance(aggregator, Sum | Count) or subtotal.type == call.type:
-        return subtotal
+    if not isinstance(aggregator, Sum | Count) or part.type == call.type:
+        return part
     total = aggregator if isinstance(aggregator, Sum) else Sum(call.type, strict=True)
     return Call(
         "total",
-        (subtotal,),
+        (part,),
         call.type,
         lambda sums: total.finish([sums]),
         Nulls.ADDS,

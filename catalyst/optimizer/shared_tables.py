@@ -80,7 +80,11 @@ def _is_worth_sharing(body: LogicalPlan, uses: int) -> bool:
         return False
     if isinstance(body, Recursion) and body.deterministic and not body.contains(SharedTable):
         return False  # it may be endless, until the LIMIT over each use ends it
-    if not body.deterministic or body.contains((Aggregate, Window, Recursion)) or (uses > 2 and body.contains(Join)):
+    if (
+        not body.deterministic
+        or body.contains((Aggregate, Window, Recursion))
+        or (uses > 2 and body.contains(Join))
+    ):
         return True
     return sum(1 for _ in body.walk_all()) > _MOST_COPIED_NODES
 

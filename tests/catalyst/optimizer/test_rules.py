@@ -116,3 +116,21 @@ def test_grouping_sets_come_from_finer_ones(tables, sets, where):
 
 def test_distinct_counts_cannot_come_from_finer_ones(tables):
     assert nodes(tables, "SELECT count(DISTINCT x) FROM t GROUP BY ROLLUP (k, s)", Expand)
+
+
+@pytest.mark.parametrize(
+    ("call", "steps"), [("sum(x), count(*), max(id)", 2), ("sum(id * 2)", 1), ("sum(n)", 1)]
+)
+def test_facts_are_grouped_before_a_large_table_names_them(tables, call, steps):
+    tables("CACHE TABLE names AS SELECT id % 20000 AS n, 'name' || id % 7 AS name FROM range(21000)")
+    tables("CACHE TABLE facts AS SELECT a.id, x, a.id % 900 AS f FROM t AS a, range(3)")
+    query = f"SELECT name, {call} FROM facts JOIN names ON f = n GROUP BY name"
+    assert len(nodes(tables, query, Aggregate)) == steps
+    assert_same_rows_unoptimized(tables, query)
+    tables("DROP VIEW names", "DROP VIEW facts")
+
+
+def test_an_inner_join_above_makes_an_outer_join_inner(tables):
+    query = "SELECT id FROM t LEFT JOIN u ON k = uk JOIN w ON y {} wk"
+    assert {join.kind for join in nodes(tables, query.format("="), Join)} == {JoinKind.INNER}
+    assert JoinKind.LEFT in {join.kind for join in nodes(tables, query.format("<=>"), Join)}
