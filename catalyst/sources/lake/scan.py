@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cache
-from typing import cast
+from functools import cache, lru_cache
+from typing import Any, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -179,9 +179,9 @@ def _parquet(case_sensitive: bool) -> FileFormat:
 
 class _OpenedFile:
     def __init__(self, layout: Layout, file: LakeFile) -> None:
-        self.schema = layout.schema
+        self.layout, self.schema = layout, layout.schema
         # Without its statistics, which would keep a whole version of the log in memory.
-        self.identity = LakeFile(file.data, file.deletes, None, {}, _no_statistics)
+        self.identity = LakeFile(file.data, file.deletes, None, file.partition, _no_statistics)
         self.constants = {
             place: file.partition[column.key]
             for place, column in enumerate(layout.columns)
@@ -192,10 +192,9 @@ class _OpenedFile:
             return
         footer = footer_of(file.data)
         with storage.blaming(file.data):
-            in_file = list(footer.metadata.schema.to_arrow_schema())
-            if not any(f.metadata for f in in_file) and not any(c.former_names for c in layout.columns):
+            if not any(f.metadata for f in footer.fields) and not any(c.former_names for c in layout.columns):
                 raise ValueError("it has no field ids, by which the table knows its columns")
-        self.stored = StructType(tuple(as_found(layout.columns, in_file)))
+        self.stored = StructType(tuple(as_found(layout.columns, footer.fields)))
         for place, column in enumerate(layout.columns):
             if column.default is not None and self.stored.names[place] not in footer.names:
                 self.constants.setdefault(place, column.default)
@@ -203,10 +202,14 @@ class _OpenedFile:
 
 class _Part(Split):
     rows: int
+    is_portable = True
 
     def __init__(self, key: Hashable, opened: _OpenedFile, piece: Piece, deleted: Array) -> None:
         self.key, self.rows, self.size = key, (piece.rows or 0) - len(deleted), piece.size
         self._opened, self._piece, self._deleted = opened, piece, deleted
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _part_again, (self._opened.layout, self._opened.identity, self.key)
 
     def statistics(self, column: int) -> ColumnStatistics:
         if column in self._opened.constants:
@@ -231,6 +234,15 @@ class _Part(Split):
             first += length
             if len(gone) < length:
                 yield whole.select(np.delete(np.arange(length), gone)) if len(gone) else whole
+
+
+def _part_again(layout: Layout, file: LakeFile, key: Hashable) -> Split:
+    return next(part for part in _parts_of(layout, file) if part.key == key)
+
+
+@lru_cache(maxsize=64)
+def _parts_of(layout: Layout, file: LakeFile) -> Sequence[Split]:
+    return _WholeFile(layout, file).parts()
 
 
 def _named(vector: Vector, type: DataType) -> Vector:

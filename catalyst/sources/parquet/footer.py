@@ -67,21 +67,21 @@ class Footer:
     def __init__(self, stream: pa.NativeFile) -> None:
         stored = simplify.without_arrow_schema(_footer_bytes(stream))
         reader = _reader_of(stored)
-        self._fields = list(reader.schema_arrow)
-        if any(pa.types.is_decimal(field.type) for field in self._fields):
+        self.fields = list(reader.schema_arrow)
+        if any(pa.types.is_decimal(field.type) for field in self.fields):
             reader = _reader_of(simplify.with_plain_integers(stored))
         self.metadata = reader.metadata
         self.size = len(stored)
         self.properties: dict[bytes, bytes] = self.metadata.metadata or {}
-        self.names = [field.name for field in self._fields]
-        ends = accumulate((_leaf_count(field.type) for field in self._fields), initial=0)
+        self.names = [field.name for field in self.fields]
+        ends = accumulate((_leaf_count(field.type) for field in self.fields), initial=0)
         self.leaves = [range(start, end) for start, end in pairwise(ends)]
         self._types: dict[int, t.DataType] = {}
 
     def type(self, column: int) -> t.DataType:
         if column not in self._types:
             physical = (self.metadata.schema.column(leaf).physical_type for leaf in self.leaves[column])
-            self._types[column] = _with_instants(bridge.import_type(self._fields[column].type), physical)
+            self._types[column] = _with_instants(bridge.import_type(self.fields[column].type), physical)
         return self._types[column]
 
     @lazy
@@ -121,7 +121,7 @@ class Footer:
         return ColumnStatistics(lower, upper, nulls, distinct, exact)
 
     def _bound(self, raw: Any, stored: pq.Statistics, column: int) -> Any:
-        type, arrow = self.type(column), self._fields[column].type
+        type, arrow = self.type(column), self.fields[column].type
         if stored.physical_type == "INT96" or pa.types.is_float16(arrow):
             return None
         if stored.logical_type.type == "INT" and not json.loads(stored.logical_type.to_json())["isSigned"]:
