@@ -117,7 +117,7 @@ def bit_count(number: Vector) -> Vector:
 
 @function("bit_get", "getbit", arity=2)
 def bit_get(call: Invocation) -> Expression:
-    """The bit of an integer at a position, counted from 0 at the lowest.
+    """`bit_get(value, position)`: the bit of an integer at a position, counted from 0 at the lowest.
 
     > SELECT bit_get(6, 0), getbit(6, 2)
     0 | 1

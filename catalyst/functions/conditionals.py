@@ -44,7 +44,7 @@ def case_when(call: Invocation) -> Expression:
 
 @function("if", arity=3, display=lambda _, args: f"(IF({', '.join(args)}))")
 def if_else(call: Invocation) -> Expression:
-    """The second argument if the first is true, else the third.
+    """`if(condition, then, otherwise)`: the second argument if the first is true, else the third.
 
     > SELECT if(1 < 2, 'yes', 'no'), if(NULL, 'yes', 'no')
     yes | no
@@ -74,7 +74,7 @@ def nvl(call: Invocation) -> Expression:
 
 @function("nvl2", arity=3)
 def nvl2(call: Invocation) -> Expression:
-    """The second argument where the first is not NULL, else the third.
+    """`nvl2(value, then, otherwise)`: the second argument where the first is not NULL, else the third.
 
     > SELECT nvl2(0, 'known', 'unknown'), nvl2(NULL, 'known', 'unknown')
     known | unknown

@@ -24,7 +24,7 @@ class TypeNotInCsv(AnalysisError):
 
 @function("from_csv", arity=(2, 3), display=arguments.by_first_argument)
 def from_csv(call: Invocation) -> Expression:
-    """from_csv(text, schema[, options]): the struct that one CSV record holds.
+    """`from_csv(text, schema[, options])`: the struct that one CSV record holds.
 
     A field that is missing or does not fit becomes NULL, unless the option `mode` is FAILFAST. The options are
     those of CSV files.
@@ -52,7 +52,7 @@ def from_csv(call: Invocation) -> Expression:
 
 @function("to_csv", arity=(1, 2), display=arguments.by_first_argument)
 def to_csv(call: Invocation) -> Expression:
-    """to_csv(struct[, options]): a struct as one CSV record.
+    """`to_csv(struct[, options])`: a struct as one CSV record.
 
     > SELECT to_csv(struct(7, 'a,b', NULL, DATE'2024-12-31'), map('dateFormat', 'd.M.yyyy'))
     7,"a,b",,31.12.2024
@@ -73,7 +73,7 @@ def to_csv(call: Invocation) -> Expression:
 
 @function("schema_of_csv", arity=(1, 2), display=arguments.by_first_argument)
 def schema_of_csv(call: Invocation) -> Expression:
-    """schema_of_csv(text[, options]): the type of a constant CSV record, in a form that `from_csv` takes.
+    """`schema_of_csv(text[, options])`: the type of a constant CSV record, in a form that `from_csv` takes.
 
     > SELECT schema_of_csv('7,2.5,2024-12-31,x')
     STRUCT<_c0: INT, _c1: DOUBLE, _c2: DATE, _c3: STRING>

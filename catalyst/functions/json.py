@@ -31,7 +31,7 @@ _CONTAINERS = (t.StructType, t.ArrayType, t.MapType, t.VariantType)
 
 @function("from_json", arity=(2, 3), display=arguments.by_first_argument)
 def from_json(call: Invocation) -> Expression:
-    """from_json(text, schema[, options]): the struct, array or map that JSON text holds.
+    """`from_json(text, schema[, options])`: the struct, array or map that JSON text holds.
 
     What does not fit the schema becomes NULL, unless the option `mode` is FAILFAST. The options are those of
     JSON files.
@@ -79,7 +79,7 @@ def _read_documents(reader: JsonReader, documents: Documents, schema: t.DataType
 
 @function("to_json", arity=(1, 2), display=arguments.by_first_argument)
 def to_json(call: Invocation) -> Expression:
-    """to_json(value[, options]): a struct, array or map as JSON text. A struct's NULL fields are left out.
+    """`to_json(value[, options])`: a struct, array or map as JSON text. A struct's NULL fields are left out.
 
     > SELECT to_json(named_struct('id', 7, 'note', NULL, 'days', array(DATE'2024-12-31')))
     {"id":7,"days":["2024-12-31"]}
@@ -97,7 +97,7 @@ def to_json(call: Invocation) -> Expression:
 
 @function("schema_of_json", arity=(1, 2), display=arguments.by_first_argument)
 def schema_of_json(call: Invocation) -> Expression:
-    """schema_of_json(text[, options]): the type of constant JSON text, in a form that `from_json` takes.
+    """`schema_of_json(text[, options])`: the type of constant JSON text, in a form that `from_json` takes.
 
     > SELECT schema_of_json('{"sizes": [1, 2.5], "id": 7}')
     STRUCT<id: BIGINT, sizes: ARRAY<DOUBLE>>
@@ -120,7 +120,7 @@ def schema_of_json(call: Invocation) -> Expression:
 
 @scalar("get_json_object", takes=[exactly(STRING), exactly(STRING)], returns=STRING, nulls=Nulls.ADDS)
 def get_json_object(texts: Vector, paths: Vector) -> Vector:
-    """get_json_object(text, path): the part of JSON text at a path made of `$`, `.key`, `['key']`, `[0]` and `[*]`.
+    """`get_json_object(text, path)`: the part of JSON text at a path made of `$`, `.key`, `['key']`, `[0]` and `[*]`.
 
     A string comes without its quotes, and anything else as JSON. Malformed text, or no match, gives NULL.
 
@@ -139,7 +139,7 @@ def get_json_object(texts: Vector, paths: Vector) -> Vector:
 
 @function("json_tuple", arity=(2, None), kind=Kind.GENERATOR)
 def json_tuple(call: Invocation) -> Expression:
-    """json_tuple(text, key, ...): one row, with what a JSON object has under each key, as a string.
+    """`json_tuple(text, key, ...)`: one row, with what a JSON object has under each key, as a string.
 
     > SELECT json_tuple('{"id": 7, "tags": ["x"]}', 'tags', 'id', 'other')
     ["x"] | 7 | NULL
@@ -162,7 +162,7 @@ def _members(texts: Vector, *keys: Vector) -> tuple[Array, Sequence[Vector]]:
 
 @scalar("json_array_length", takes=[exactly(STRING)], returns=INT, nulls=Nulls.ADDS)
 def json_array_length(texts: Vector) -> Vector:
-    """json_array_length(text): the number of elements of a JSON array, or NULL for any other text.
+    """`json_array_length(text)`: the number of elements of a JSON array, or NULL for any other text.
 
     > SELECT json_array_length('[10, [20, 30], null]'), json_array_length('{}')
     3 | NULL
@@ -174,7 +174,7 @@ def json_array_length(texts: Vector) -> Vector:
 
 @scalar("json_object_keys", takes=[exactly(STRING)], returns=t.ArrayType(STRING), nulls=Nulls.ADDS)
 def json_object_keys(texts: Vector) -> Vector:
-    """json_object_keys(text): the keys of a JSON object, in order, or NULL for any other text.
+    """`json_object_keys(text)`: the keys of a JSON object, in order, or NULL for any other text.
 
     > SELECT json_object_keys('{"id": 7, "user": {"name": "Ada"}}'), json_object_keys('[]')
     [id, user] | NULL

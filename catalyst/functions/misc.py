@@ -41,7 +41,8 @@ def raise_error(message: Vector) -> Vector:
     display=lambda name, args: plain_display(name, [*args, f"'{args[0]}' is not true!"][:2]),
 )
 def assert_true(call: Invocation) -> Expression:
-    """NULL if a condition is true. Otherwise it fails the statement, with an optional message.
+    """`assert_true(condition[, message])`: NULL if a condition is true. Otherwise it fails the statement,
+    with an optional message.
 
     > SELECT assert_true(2 > 1, 'the world is upside down')
     NULL

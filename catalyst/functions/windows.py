@@ -146,7 +146,8 @@ def ntile(call: Invocation) -> Expression:
     "lag", "lead", arity=(1, 3), clauses=Clause.IGNORE_NULLS, display=shown_as(defaults=(None, "1", "NULL"))
 )
 def lag(call: Invocation) -> Expression:
-    """`input` at `offset` rows (1 by default) before this one for `lag`, or after it for `lead`.
+    """`lag(input[, offset[, default]])`: `input` at `offset` rows (1 by default) before this one for `lag`,
+    or after it for `lead`.
 
     Where the partition has no such row it is `default`, or NULL. With IGNORE NULLS, only other values count.
 
@@ -183,7 +184,8 @@ def _shifted(step: int, ignore_nulls: bool, window: Partitions, values: Vector, 
 
 @window_function("nth_value", arity=2, clauses=Clause.IGNORE_NULLS)
 def nth_value(call: Invocation) -> Expression:
-    """`input` at the `offset`-th row of the frame, or NULL. With IGNORE NULLS, only other values count.
+    """`nth_value(input, offset)`: `input` at the `offset`-th row of the frame, or NULL. With IGNORE NULLS,
+    only other values count.
 
     > SELECT nth_value(n, 2) OVER (ORDER BY n) FROM VALUES (5), (9) AS t(n) ORDER BY n
     NULL

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from columnar.kernels.compiler import helper, kernel
+from columnar.kernels.words import u64
 from columnar.layout import Array
 
 ABSENT, BROKEN, NULL, BOOLEAN, INTEGER, FLOAT, ODD_FLOAT, STRING, ARRAY, OBJECT, CLOSE = range(11)
@@ -29,6 +30,7 @@ _UNESCAPED, _ESCAPED = np.zeros((2, 256), np.uint8)
 _UNESCAPED[list(b'"\\/bfnrt')] = list(b'"\\/\b\f\n\r\t')
 _ESCAPED[:32] = ord("u")
 _ESCAPED[list(b'"\\\b\f\n\r\t')] = list(b'"\\bfnrt')
+_ENDS_PLAIN_TEXT = (_ESCAPED > 0) | (np.arange(256) == ord("'"))
 _QUOTE, _APOSTROPHE, _BACKSLASH, _SLASH, _STAR, _COMMA, _COLON, _MINUS, _PLUS, _POINT, _ZERO = (
     b"\"'\\/*,:-+.0"
 )
@@ -38,8 +40,8 @@ _OPEN_ARRAY, _OPEN_OBJECT, _E, _U = b"[{eu"
 @helper
 def _skip_blanks(data: Array, at: int, end: int, features: int) -> int:
     while at < end:
-        byte = data[at]
-        if byte > _SLASH:
+        byte = data[u64(at)]
+        if byte > _SLASH or byte == _QUOTE or byte == _COMMA:
             break
         if byte == 32 or byte == 10 or byte == 13 or byte == 9:
             at += 1
@@ -77,7 +79,7 @@ def _read_string(data: Array, at: int, end: int, features: int, text: Array) -> 
     """The end of the value in `text`, and the position after the closing quote, or -1."""
     quote = data[at]
     at += 1
-    while at < end and data[at] != quote and data[at] != _BACKSLASH and data[at] >= 32:
+    while at < end and not _ENDS_PLAIN_TEXT[data[u64(at)]]:
         at += 1
     written = at
     while at < end and data[at] != quote:
@@ -116,7 +118,7 @@ def _read_string(data: Array, at: int, end: int, features: int, text: Array) -> 
 
 @helper
 def _skip_digits(data: Array, at: int, end: int) -> int:
-    while at < end and _ZERO <= data[at] <= _ZERO + 9:
+    while at < end and _ZERO <= data[u64(at)] <= _ZERO + 9:
         at += 1
     return at
 
@@ -175,7 +177,7 @@ def _word_kind(data: Array, start: int, stop: int, features: int) -> int:
     return BROKEN
 
 
-@kernel("i8(u1[], i8[]!, i8[]!, i8, u1[]!, u1[]!, u1[]!, i4[]!, i4[]!, i4[]!, i8[]!, i8[]!)")
+@kernel("i8(u1[], i8[]!, i8[]!, i8, u1[]!, u1[]!, u1[]!, i4[]!, i4[]!, i4[]!, i8[]!, i8[]!, i8[]!)")
 def parse(
     data: Array,
     row_starts: Array,
@@ -189,9 +191,9 @@ def parse(
     nexts: Array,
     roots: Array,
     stops: Array,
+    enclosing: Array,
 ) -> int:
     """Read the first document of each row into `roots`; `stops` says where reading ended. Returns the rows."""
-    enclosing = np.empty(MAX_DEPTH, np.int64)
     count = 2
     for row in range(len(roots)):
         end = row_ends[row]
@@ -200,14 +202,14 @@ def parse(
         wants_key = after_value = False
         outcome = BROKEN if at < end else ABSENT
         while at < end:
-            byte = data[at]
-            inside = enclosing[depth - 1] if depth else 0
+            byte = data[u64(at)]
+            inside = u64(enclosing[u64(depth - 1)] if depth else 0)
             start, stop, kind = at, at + 1, BROKEN
             if after_value and byte == _COMMA:
                 lead, wants_key, after_value = _COMMA, kinds[inside] == OBJECT, False
                 at = _skip_blanks(data, at + 1, end, features)
                 continue
-            if depth and byte == data[starts[inside]] + 2:  # the matching bracket
+            if byte | 32 == _OPEN_OBJECT + 2 and depth and byte == data[starts[inside]] + 2:  # its bracket
                 if lead == 0 or (lead == _COMMA and features & TRAILING_COMMAS):
                     kind, lead, wants_key, at = CLOSE, 0, False, stop
                     ends[inside], nexts[inside] = stop, count + 1
@@ -219,7 +221,7 @@ def parse(
                 if after >= 0:
                     kind, start, at = STRING, at + 1, after
             elif not wants_key and (byte == _OPEN_ARRAY or byte == _OPEN_OBJECT):  # noqa: SIM109
-                if depth < MAX_DEPTH:
+                if depth < len(enclosing):
                     kind, at = ARRAY if byte == _OPEN_ARRAY else OBJECT, stop
                     enclosing[depth] = count
                     depth += 1
@@ -236,9 +238,15 @@ def parse(
                     kind = STRING
             if kind == BROKEN:
                 break
-            kinds[count], leads[count], starts[count], ends[count] = kind, lead, start, stop
+            token = u64(count)
             count += 1
-            nexts[count - 1] = count
+            kinds[token], leads[token], starts[token], ends[token], nexts[token] = (
+                kind,
+                lead,
+                start,
+                stop,
+                count,
+            )
             at = _skip_blanks(data, at, end, features)
             if not depth:
                 outcome = root

@@ -54,8 +54,19 @@ class Documents:
         self._starts, self._ends, self._nexts = (np.empty(room, np.int32) for _ in range(3))
         self.kinds[:2] = tape.ABSENT, tape.BROKEN
         self._starts[:2] = self._ends[:2] = self._nexts[:2] = 0
+        stack = np.empty(tape.MAX_DEPTH, np.int64)
         count = tape.parse(
-            data, starts, ends, features, self._text, self.kinds, self._leads, *self._links, roots, stops
+            data,
+            starts,
+            ends,
+            features,
+            self._text,
+            self.kinds,
+            self._leads,
+            *self._links,
+            roots,
+            stops,
+            stack,
         )
         self.roots, self.stops = roots[:count], stops[:count]
         self.source = Spans(data, starts[:count], ends[:count])
@@ -74,6 +85,10 @@ class Documents:
         found = np.empty(int(self._sizes(values).sum()), np.int64)
         tape.contents(self.kinds, self._nexts, values, kind, offsets, found)
         return offsets, found[: offsets[-1]]
+
+    def all_of_kind(self, kind: int) -> Array:
+        """At any depth of any document."""
+        return np.flatnonzero(self.kinds[: self._nexts[self.roots.max(initial=0)]] == kind)
 
     def unnested(self, values: Array) -> tuple[Array, Array]:
         """The offsets and the values that result when each array is replaced by its elements."""
@@ -102,7 +117,9 @@ class Documents:
 
     def spans(self, values: Array) -> Spans:
         """The text of scalars; strings have no quotes or escapes."""
-        return Spans(self._text, self._starts[values].astype(np.int64), self._ends[values].astype(np.int64))
+        return Spans(
+            self._text, *(links.take(values).astype(np.int64) for links in (self._starts, self._ends))
+        )
 
     def scalars(self, values: Array, valid: Mask | None = None) -> Vector:
         valid = None if valid is None or valid.all() else valid
@@ -142,7 +159,7 @@ class Documents:
         return chosen(respelled, self.as_written(others) if exact else self.as_json(others), text)
 
     def _sizes(self, values: Array) -> Array:
-        return np.maximum(self._nexts[values] - values, 0)
+        return np.maximum(self._nexts.take(values) - values, 0)
 
 
 def last_of_each_key(documents: Documents, offsets: Array, members: Array) -> tuple[Array, Array]:

@@ -79,7 +79,7 @@ class Recovery:
             malformed = malformed if bad is None else malformed | bad
         self.check(records, malformed)
         for column in reported:
-            vectors[column] = records.emptied(malformed).to_vector(STRING, malformed)
+            vectors[column] = records.emptied(malformed).to_vector(STRING, malformed & (records.sizes > 0))
         batch = Batch(vectors, len(malformed)).keep(columns)
         return batch.select(np.flatnonzero(~malformed)).loaded() if self.mode == DROPMALFORMED else batch
 

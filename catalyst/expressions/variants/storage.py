@@ -47,7 +47,7 @@ def documents_of(variants: Vector) -> Documents:
 def parsed(texts: Vector) -> Vector:
     """NULL where the text is not JSON, or repeats a key. As in Spark, what follows the value is dropped."""
     documents = Documents.of(_unmarked(texts), 0)
-    return taken(documents, documents.roots, _has_distinct_keys(documents, documents.roots))
+    return taken(documents, documents.roots, _has_distinct_keys(documents))
 
 
 def _unmarked(texts: Vector) -> Vector:
@@ -168,14 +168,13 @@ def _levels(documents: Documents, values: Array) -> list[_Level]:
     return levels
 
 
-def _has_distinct_keys(documents: Documents, roots: Array) -> Mask:
-    distinct, rows = np.ones(len(roots), np.bool_), np.arange(len(roots))
-    for _, element_offsets, offsets, members in _levels(documents, roots):
-        if len(members):
-            distinct[rows[np.diff(last_of_each_key(documents, offsets, members)[0]) < np.diff(offsets)]] = (
-                False
-            )
-        rows = np.concatenate([rows.repeat(np.diff(element_offsets)), rows.repeat(np.diff(offsets))])
+def _has_distinct_keys(documents: Documents) -> Mask:
+    objects = documents.all_of_kind(tape.OBJECT)
+    offsets, members = documents.contents(objects, tape.OBJECT)
+    flawed = objects[np.diff(last_of_each_key(documents, offsets, members)[0]) < np.diff(offsets)]
+    rows = np.flatnonzero(documents.roots > tape.BROKEN)
+    distinct = np.ones(len(documents.roots), np.bool_)
+    distinct[rows[np.searchsorted(documents.roots[rows], flawed, "right") - 1]] = False
     return distinct
 
 

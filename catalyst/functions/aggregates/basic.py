@@ -224,7 +224,8 @@ def extreme(call: Invocation) -> Expression:
     display=lambda name, args: f"{name}({args[0]})",
 )
 def first_or_last(call: Invocation) -> Expression:
-    """The value in the group's first or last row; with a second argument of true, the first or last that is not NULL.
+    """`first(value[, ignore_nulls])`: the value in the group's first or last row; with a second argument of
+    true, the first or last that is not NULL.
 
     > SELECT first(n), first(n, true), last(n) FROM VALUES (NULL), (7), (8) AS v(n)
     NULL | 7 | 8

@@ -55,7 +55,8 @@ def _top_by(greatest: bool, count: int, groups: Groups, args: Sequence[Vector]) 
 
 @aggregate_function("max_by", "min_by", arity=(2, 3))
 def extreme_by(call: Invocation) -> Expression:
-    """`x` in the row with the greatest or least `y`; or, given `k`, an array of `x` in the best `k` rows.
+    """`max_by(x, y[, k])`: `x` in the row with the greatest or least `y`; or, given `k`, an array of `x` in
+    the best `k` rows.
 
     > SELECT max_by(x, y), min_by(x, y, 2) FROM VALUES ('a', 3), ('b', 9), ('c', 1) AS t(x, y)
     b | [c, a]

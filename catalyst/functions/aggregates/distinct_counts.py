@@ -74,7 +74,8 @@ def _sigma(share: Array) -> Array:
     "approx_count_distinct", arity=(1, 2), display=lambda name, args: plain_display(name, args[:1])
 )
 def approx_count_distinct(call: Invocation) -> Expression:
-    """About how many distinct values there are, with a standard error of `relativeSD` (0.05 by default).
+    """`approx_count_distinct(value[, relativeSD])`: about how many distinct values there are, with a standard
+    error of `relativeSD` (0.05 by default).
 
     > SELECT approx_count_distinct(id % 7) FROM range(100)
     7

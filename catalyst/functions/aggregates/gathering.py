@@ -104,7 +104,8 @@ def collect_set(call: Invocation) -> Expression:
     display=shown_as("listagg", (None, "NULL")),
 )
 def listagg(call: Invocation) -> Expression:
-    """The strings or binaries that are not NULL, with `delimiter` between them, in the order of WITHIN GROUP.
+    """`listagg(value[, delimiter])`: the strings or binaries that are not NULL, with `delimiter` between
+    them, in the order of WITHIN GROUP.
 
     > SELECT listagg(s, '+') WITHIN GROUP (ORDER BY s) FROM VALUES ('b'), (NULL), ('a') AS t(s)
     a+b

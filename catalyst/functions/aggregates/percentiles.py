@@ -116,7 +116,8 @@ def _first_reaching(values_at: ValuesAt, sizes: Array, shares: Array) -> Vector:
 
 @aggregate_function("percentile", arity=(2, 3), display=shown_as(defaults=(None, None, "1")))
 def percentile(call: Invocation) -> Expression:
-    """The value at `percentage` (from 0 to 1, or an array of such) of the sorted values, interpolated.
+    """`percentile(value, percentage[, frequency])`: the value at `percentage` (from 0 to 1, or an array of
+    such) of the sorted values, interpolated.
 
     Each value counts `frequency` times.
 
@@ -164,7 +165,8 @@ def percentile_within_group(call: Invocation) -> Expression:
     "approx_percentile", "percentile_approx", arity=(2, 3), display=shown_as(defaults=(None, None, "10000"))
 )
 def approx_percentile(call: Invocation) -> Expression:
-    """The least value that has `percentage` (or each of an array) of the values at or below it.
+    """`approx_percentile(value, percentage[, accuracy])`: the least value that has `percentage` (or each of
+    an array) of the values at or below it.
 
     It is exact, and so within the error of 1 / `accuracy` that Spark allows itself.
 
@@ -182,7 +184,8 @@ def approx_percentile(call: Invocation) -> Expression:
 
 @aggregate_function("histogram_numeric", arity=2)
 def histogram_numeric(call: Invocation) -> Expression:
-    """Up to `nb` bins of uneven width, each a center `x` and a height `y`, that sum up the values.
+    """`histogram_numeric(value, nb)`: up to `nb` bins of uneven width, each a center `x` and a height `y`,
+    that sum up the values.
 
     > SELECT histogram_numeric(n, 2) FROM VALUES (1), (3), (90) AS t(n)
     [{2, 2.0}, {90, 1.0}]

@@ -135,8 +135,9 @@ _REGRESSION: dict[str, Formula] = {
 
 @aggregate_function(*_REGRESSION, arity=2)
 def regression(call: Invocation) -> Expression:
-    """Of the least-squares line through the pairs `(y, x)` without a NULL: its slope, its intercept, its
-    coefficient of determination (`r2`), or a sum of products of deviations from the means (`sxx`, `sxy`, `syy`).
+    """`regr_slope(y, x)`: of the least-squares line through the pairs `(y, x)` without a NULL: its slope, its
+    intercept, its coefficient of determination (`r2`), or a sum of products of deviations from the means
+    (`sxx`, `sxy`, `syy`).
 
     > SELECT regr_slope(y, x), regr_intercept(y, x), regr_r2(y, x), regr_sxy(y, x) FROM VALUES (1, 3), (3, 7) t(x, y)
     2.0 | 1.0 | 1.0 | 4.0
@@ -146,7 +147,7 @@ def regression(call: Invocation) -> Expression:
 
 @aggregate_function("regr_count", "regr_avgx", "regr_avgy", arity=2)
 def regression_inputs(call: Invocation) -> Expression:
-    """Of the pairs `(y, x)` without a NULL: their number, or the mean of `x` or of `y`.
+    """`regr_count(y, x)`: of the pairs `(y, x)` without a NULL: their number, or the mean of `x` or of `y`.
 
     > SELECT regr_count(y, x), regr_avgx(y, x), regr_avgy(y, x) FROM VALUES (1, 3), (3, 7), (9, NULL) AS t(x, y)
     2 | 2.0 | 5.0

@@ -208,7 +208,7 @@ def remainder(call: Invocation) -> Expression:
 
 @function("pmod", arity=2)
 def pmod(call: Invocation) -> Expression:
-    """The remainder of a division, never negative if the divisor is positive.
+    """`pmod(dividend, divisor)`: the remainder of a division, never negative if the divisor is positive.
 
     > SELECT pmod(-7, 4)
     1

@@ -76,7 +76,8 @@ def unhex(text: Vector) -> Vector:
 
 @function("conv", arity=3)
 def conv(call: Invocation) -> Expression:
-    """A 64-bit number's digits, from one base to another. It is unsigned unless the second base is negative.
+    """`conv(number, from_base, to_base)`: a 64-bit number's digits, from one base to another. It is unsigned
+    unless the second base is negative.
 
     > SELECT conv('ff', 16, 2), conv('-1', 10, 16), conv('-1', 10, -16), conv('1', 37, 2)
     11111111 | FFFFFFFFFFFFFFFF | -1 | NULL

@@ -141,7 +141,8 @@ def _normals(generator: XorShift, count: int) -> Vector:
 
 @function("uniform", arity=(2, 3))
 def uniform(call: Invocation) -> Expression:
-    """A random number between two constants, in their type, with an optional seed.
+    """`uniform(min, max[, seed])`: a random number between two constants, in their type, with an optional
+    seed.
 
     > SELECT uniform(0, 1000, 1), uniform(0, 10.5, 1)
     636 | 6.7
@@ -165,7 +166,7 @@ def _uniform_type(call: Invocation, low: t.DataType, high: t.DataType) -> t.Data
 
 @function("randstr", arity=(1, 2))
 def randstr(call: Invocation) -> Expression:
-    """A string of so many random letters and digits, with an optional seed.
+    """`randstr(length[, seed])`: a string of so many random letters and digits, with an optional seed.
 
     > SELECT randstr(5, 1)
     fYxVf

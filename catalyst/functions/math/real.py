@@ -338,7 +338,7 @@ def rint(x: Array) -> Array:
 
 @_real("atan2")
 def atan2(y: Array, x: Array) -> Array:
-    """The angle in radians from the positive x axis to the point (x, y), given y first.
+    """`atan2(y, x)`: the angle in radians from the positive x axis to the point (x, y), given y first.
 
     > SELECT degrees(atan2(1, -1))
     135.0
@@ -358,7 +358,7 @@ def hypot(x: Array, y: Array) -> Array:
 
 @_real("pow", "power")
 def power(base: Array, exponent: Array) -> Array:
-    """A number raised to a power.
+    """`pow(base, exponent)`: a number raised to a power.
 
     > SELECT pow(2, 10), power(9, 0.5)
     1024.0 | 3.0
@@ -372,7 +372,8 @@ def power(base: Array, exponent: Array) -> Array:
 
 @function("log", arity=(1, 2), display=lambda name, args: _display(name, ["E()", *args][-2:]))
 def log(call: Invocation) -> Expression:
-    """The logarithm of the last argument, in the base before it or else the natural one.
+    """`log([base, ]number)`: the logarithm of the last argument, in the base before it or else the natural
+    one.
 
     > SELECT log(2, 32), log(1), log(2, -1)
     5.0 | 0.0 | NULL
@@ -417,7 +418,8 @@ def factorial(n: Vector) -> Vector:
 
 @function("width_bucket", arity=4)
 def width_bucket(call: Invocation) -> Expression:
-    """Which of `n` equal buckets from `start` to `end` holds a value: 0 is before them, and `n + 1` after.
+    """`width_bucket(value, start, end, n)`: which of `n` equal buckets from `start` to `end` holds a value: 0
+    is before them, and `n + 1` after.
 
     > SELECT width_bucket(42, 0, 100, 10), width_bucket(100, 0, 100, 10), width_bucket(42, 100, 0, 10)
     5 | 11 | 6

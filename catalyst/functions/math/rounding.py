@@ -113,7 +113,8 @@ def _directed_display(name: str, args: Sequence[str]) -> str:
 
 @function("round", arity=(1, 2), display=shown_as(defaults=(None, "0")))
 def round_half_up(call: Invocation) -> Expression:
-    """A number rounded to some decimal places, none by default. A tie goes away from zero.
+    """`round(number[, places])`: a number rounded to some decimal places, none by default. A tie goes away
+    from zero.
 
     > SELECT round(2.5), round(-1.25, 1), round(1250, -2), round(0.285D, 2)
     3 | -1.3 | 1300 | 0.29
@@ -123,7 +124,7 @@ def round_half_up(call: Invocation) -> Expression:
 
 @function("bround", arity=(1, 2), display=shown_as(defaults=(None, "0")))
 def round_half_even(call: Invocation) -> Expression:
-    """Like `round`, but a tie goes to the even neighbour.
+    """`bround(number[, places])`: like `round`, but a tie goes to the even neighbour.
 
     > SELECT bround(2.5), bround(-1.35, 1), bround(1250, -2)
     2 | -1.4 | 1200
@@ -133,7 +134,7 @@ def round_half_even(call: Invocation) -> Expression:
 
 @function("ceil", "ceiling", arity=(1, 2), display=_directed_display)
 def ceil(call: Invocation) -> Expression:
-    """A number rounded up, to a whole number or to some decimal places.
+    """`ceil(number[, places])`: a number rounded up, to a whole number or to some decimal places.
 
     > SELECT ceil(1.2), ceil(-1.2D), ceiling(1.231, 2)
     2 | -1 | 1.24
@@ -143,7 +144,7 @@ def ceil(call: Invocation) -> Expression:
 
 @function("floor", arity=(1, 2), display=_directed_display)
 def floor(call: Invocation) -> Expression:
-    """A number rounded down, to a whole number or to some decimal places.
+    """`floor(number[, places])`: a number rounded down, to a whole number or to some decimal places.
 
     > SELECT floor(1.8), floor(-1.2D), floor(1299, -2)
     1 | -2 | 1200

@@ -41,7 +41,7 @@ def _array(*elements: Vector) -> Vector:
 
 @function("array_repeat", arity=2)
 def array_repeat(call: Invocation) -> Expression:
-    """An array that has `value` `count` times.
+    """`array_repeat(value, count)`: an array that has `value` `count` times.
 
     > SELECT array_repeat('ho', 3), array_repeat(1, -2)
     [ho, ho, ho] | []
@@ -104,7 +104,8 @@ def _flatten(arrays: Vector) -> Vector:
 
 @function("slice", arity=3)
 def slice_(call: Invocation) -> Expression:
-    """At most `length` elements of `array` from position `start`, where 1 is the first and -1 the last.
+    """`slice(array, start, length)`: at most `length` elements of `array` from position `start`, where 1 is
+    the first and -1 the last.
 
     > SELECT slice(array(5, 6, 7, 8), 2, 2), slice(array(5, 6, 7, 8), -1, 9)
     [6, 7] | [8]
@@ -129,7 +130,8 @@ def _slice(arrays: Vector, positions: Vector, counts: Vector) -> Vector:
 
 @function("array_insert", arity=3)
 def array_insert(call: Invocation) -> Expression:
-    """`array` with `value` at `position`, where 1 is the first and -1 the last. NULLs fill any gap.
+    """`array_insert(array, position, value)`: `array` with `value` at `position`, where 1 is the first and -1
+    the last. NULLs fill any gap.
 
     > SELECT array_insert(array(5, 6), 2, 0), array_insert(array(5, 6), 4, 0), array_insert(array(5, 6), -1, 0)
     [5, 0, 6] | [5, 6, null, 0] | [5, 6, 0]
@@ -143,7 +145,7 @@ def array_insert(call: Invocation) -> Expression:
 
 @function("array_append", arity=2)
 def array_append(call: Invocation) -> Expression:
-    """`array` with `value` after its last element.
+    """`array_append(array, value)`: `array` with `value` after its last element.
 
     > SELECT array_append(array(5, 6), 7), array_append(array(5), NULL)
     [5, 6, 7] | [5, null]
@@ -153,7 +155,7 @@ def array_append(call: Invocation) -> Expression:
 
 @function("array_prepend", arity=2)
 def array_prepend(call: Invocation) -> Expression:
-    """`array` with `value` before its first element.
+    """`array_prepend(array, value)`: `array` with `value` before its first element.
 
     > SELECT array_prepend(array(5, 6), 4)
     [4, 5, 6]
@@ -229,7 +231,8 @@ def side_by_side(*arrays: Vector) -> tuple[Shape, list[Vector]]:
 
 @function("array_join", arity=(2, 3))
 def array_join(call: Invocation) -> Expression:
-    """The elements of `array` as one string, with `sep` between them. NULLs are left out, or become `missing`.
+    """`array_join(array, sep[, missing])`: the elements of `array` as one string, with `sep` between them.
+    NULLs are left out, or become `missing`.
 
     > SELECT array_join(array('a', NULL, 'b'), '/'), array_join(array('a', NULL, 'b'), '/', '?')
     a/b | a/?/b

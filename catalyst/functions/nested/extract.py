@@ -102,7 +102,7 @@ def _look_up(maps: Vector, keys: Vector) -> Vector:
 
 @function("get", arity=2)
 def get(call: Invocation) -> Expression:
-    """The element of `array` at `index`, counting from 0, or NULL if there is none.
+    """`get(array, index)`: the element of `array` at `index`, counting from 0, or NULL if there is none.
 
     > SELECT get(array('x', 'y'), 1), get(array('x', 'y'), 2), get(array('x', 'y'), -1)
     y | NULL | NULL
@@ -112,7 +112,8 @@ def get(call: Invocation) -> Expression:
 
 @function("element_at", arity=2)
 def element_at(call: Invocation) -> Expression:
-    """A map's value for a key, or an array's element at a position: 1 is the first and -1 the last.
+    """`element_at(collection, key)`: a map's value for a key, or an array's element at a position: 1 is the
+    first and -1 the last.
 
     A missing key gives NULL. A position beyond the array is an error in ANSI mode, and NULL otherwise.
 

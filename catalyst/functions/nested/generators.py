@@ -122,7 +122,7 @@ def _elements(numbered: bool, spread: bool, collections: Vector) -> Rows:
 
 @function("stack", arity=(2, None), kind=Kind.GENERATOR)
 def stack(call: Invocation) -> Expression:
-    """The further arguments laid out in `n` rows, with NULLs to fill the last.
+    """`stack(n, value, ...)`: the further arguments laid out in `n` rows, with NULLs to fill the last.
 
     > SELECT stack(2, 'x', 7, 'y')
     x | 7

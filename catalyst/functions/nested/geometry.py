@@ -97,7 +97,8 @@ def vector_cosine_similarity(left: Vector, right: Vector) -> Vector:
     nulls=Nulls.ADDS, fallible=True, display=_EUCLIDEAN,
 )  # fmt: skip
 def vector_norm(arrays: Vector, degree: Vector | None = None) -> Vector:
-    """The length of a vector, by the norm of `degree`: 1, 2 (the default) or infinity.
+    """`vector_norm(vector[, degree])`: the length of a vector, by the norm of `degree`: 1, 2 (the default) or
+    infinity.
 
     > SELECT vector_norm(array(5F, -12F)), vector_norm(array(5F, -12F), 1F)
     13.0 | 17.0
@@ -111,7 +112,8 @@ def vector_norm(arrays: Vector, degree: Vector | None = None) -> Vector:
     nulls=Nulls.ADDS, fallible=True, display=_EUCLIDEAN,
 )  # fmt: skip
 def vector_normalize(arrays: Vector, degree: Vector | None = None) -> Vector:
-    """A vector divided by its `vector_norm`, or NULL if it is all zeros.
+    """`vector_normalize(vector[, degree])`: a vector divided by its `vector_norm`, or NULL if it is all
+    zeros.
 
     > SELECT vector_normalize(array(1F, -3F), 1F), vector_normalize(array(0F))
     [0.25, -0.75] | NULL

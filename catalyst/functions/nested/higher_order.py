@@ -208,7 +208,8 @@ def _quantify(decisive: bool, batch: Batch, arrays: Vector, test: Lambda) -> Vec
 
 @function("aggregate", "reduce", arity=(3, 4), display=lambda name, args: _show_aggregate(name, args))
 def aggregate(call: Invocation) -> Expression:
-    """Folds an array: from `start`, a lambda merges each element into the state, and another may finish it.
+    """`aggregate(array, start, merge[, finish])`: folds an array: from `start`, a lambda merges each element
+    into the state, and another may finish it.
 
     > SELECT aggregate(array(4, 5), 100, (sum, x) -> sum + x), reduce(array(4, 5), 0, (s, x) -> s + x, s -> s / 2)
     109 | 4.5

@@ -75,7 +75,7 @@ def _bind_builder(
 
 @function("map", arity=(0, None))
 def map_(call: Invocation) -> Expression:
-    """A map of pairs of arguments: a key, then its value.
+    """`map(key, value, ...)`: a map of pairs of arguments: a key, then its value.
 
     > SELECT map('a', 1, 'b', NULL), map()
     {a -> 1, b -> null} | {}
@@ -101,7 +101,7 @@ def _map(policy: str, *parts: Vector) -> Vector:
 
 @function("map_from_arrays", arity=2)
 def map_from_arrays(call: Invocation) -> Expression:
-    """A map of an array of keys and an equally long array of values.
+    """`map_from_arrays(keys, values)`: a map of an array of keys and an equally long array of values.
 
     > SELECT map_from_arrays(array('a', 'b'), array(1, NULL))
     {a -> 1, b -> null}
@@ -161,7 +161,8 @@ def _concat(policy: str, *maps: Vector) -> Vector:
 
 @function("str_to_map", arity=(1, 3), display=shown_as(defaults=(None, ",", ":")))
 def str_to_map(call: Invocation) -> Expression:
-    """A map of `text`, split into pairs at one regex (`,`) and each pair into key and value at another (`:`).
+    """`str_to_map(text[, between_entries[, after_keys]])`: a map of `text`, split into pairs at one regex
+    (`,`) and each pair into key and value at another (`:`).
 
     > SELECT str_to_map('a:1,b'), str_to_map('a=1&b=2=3', '&', '=')
     {a -> 1, b -> null} | {a -> 1, b -> 2=3}

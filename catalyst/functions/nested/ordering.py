@@ -64,7 +64,8 @@ def _extreme(choose: np.ufunc, arrays: Vector) -> Vector:
 
 @function("sort_array", arity=(1, 2), display=shown_as(defaults=(None, "true")))
 def sort_array(call: Invocation) -> Expression:
-    """`array` in ascending order with NULLs first, or the other way round if `ascending` is false.
+    """`sort_array(array[, ascending])`: `array` in ascending order with NULLs first, or the other way round
+    if `ascending` is false.
 
     > SELECT sort_array(array(6, NULL, 2)), sort_array(array(6, NULL, 2), false)
     [null, 2, 6] | [6, 2, null]
@@ -99,7 +100,8 @@ def _show_array_sort(name: str, args: Sequence[str]) -> str:
 
 @function("array_sort", arity=(1, 2), display=_show_array_sort)
 def array_sort(call: Invocation) -> Expression:
-    """`array` in ascending order with NULLs last, or by a lambda that is negative when its first argument leads.
+    """`array_sort(array[, comparator])`: `array` in ascending order with NULLs last, or by a lambda that is
+    negative when its first argument leads.
 
     > SELECT array_sort(array(6, NULL, 2)), array_sort(array('bb', 'a', 'ccc'), (x, y) -> length(y) - length(x))
     [2, 6, null] | [ccc, bb, a]
@@ -156,7 +158,7 @@ def _merge_runs(shape: Shape, order: Array, width: int, leads: Callable[[Array, 
 
 @function("shuffle", arity=(1, 2), display=lambda name, args: plain_display(name, args[:1]))
 def shuffle(call: Invocation) -> Expression:
-    """`array` in a random order, which a `seed` makes repeatable.
+    """`shuffle(array[, seed])`: `array` in a random order, which a `seed` makes repeatable.
 
     > SELECT sort_array(shuffle(array(1, 2, 3))), shuffle(array(1, 2, 3, 4, 5), 1)
     [1, 2, 3] | [2, 1, 5, 4, 3]

@@ -59,7 +59,8 @@ def _compared_args(call: Invocation, widen: bool = False) -> list[Expression]:
 
 @function("array_contains", arity=2)
 def array_contains(call: Invocation) -> Expression:
-    """Whether `array` has `value`. If it does not but has a NULL, the answer is NULL.
+    """`array_contains(array, value)`: whether `array` has `value`. If it does not but has a NULL, the answer
+    is NULL.
 
     > SELECT array_contains(array(4, 5), 5), array_contains(array(4, 5), 6), array_contains(array(4, NULL), 6)
     true | false | NULL
@@ -77,7 +78,8 @@ def _contains(arrays: Vector, wanted: Vector) -> Vector:
 
 @function("array_position", arity=2)
 def array_position(call: Invocation) -> Expression:
-    """Where `value` first occurs in `array`, counting from 1, or 0 if it does not.
+    """`array_position(array, value)`: where `value` first occurs in `array`, counting from 1, or 0 if it does
+    not.
 
     > SELECT array_position(array('p', 'q', 'q'), 'q'), array_position(array('p'), 'z')
     2 | 0
@@ -93,7 +95,7 @@ def _position(arrays: Vector, wanted: Vector) -> Vector:
 
 @function("array_remove", arity=2)
 def array_remove(call: Invocation) -> Expression:
-    """`array` without the elements that equal `value`.
+    """`array_remove(array, value)`: `array` without the elements that equal `value`.
 
     > SELECT array_remove(array(4, NULL, 5, 4), 4)
     [null, 5]
@@ -109,7 +111,7 @@ def _remove(arrays: Vector, unwanted: Vector) -> Vector:
 
 @function("map_contains_key", arity=2)
 def map_contains_key(call: Invocation) -> Expression:
-    """Whether `map` has `key`.
+    """`map_contains_key(map, key)`: whether `map` has `key`.
 
     > SELECT map_contains_key(map('k', NULL), 'k'), map_contains_key(map('k', 1), 'z')
     true | false

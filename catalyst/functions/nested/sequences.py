@@ -33,7 +33,8 @@ _SHORTEST_MONTH = 28 * DAY
 
 @function("sequence", arity=(2, 3))
 def sequence(call: Invocation) -> Expression:
-    """An array from `start` to `stop`, inclusive, in steps of `step`: by default 1, or a day, toward `stop`.
+    """`sequence(start, stop[, step])`: an array from `start` to `stop`, inclusive, in steps of `step`: by
+    default 1, or a day, toward `stop`.
 
     > SELECT sequence(3, 1), sequence(0, 10, 4), sequence(DATE'2024-01-31', DATE'2024-04-01', INTERVAL 1 MONTH)
     [3, 2, 1] | [0, 4, 8] | [2024-01-31, 2024-02-29, 2024-03-31]

@@ -28,7 +28,7 @@ def struct(call: Invocation) -> Expression:
 
 @function("named_struct", arity=(0, None))
 def named_struct(call: Invocation) -> Expression:
-    """A struct of pairs of arguments: a constant name, then a value.
+    """`named_struct(name, value, ...)`: a struct of pairs of arguments: a constant name, then a value.
 
     > SELECT named_struct('weight', 7, 'tag', NULL)
     {7, null}

@@ -179,7 +179,8 @@ def _format_numbers(number: Vector, patterns: Vector) -> Vector:
 
 @function("format_number", arity=2)
 def format_number(call: Invocation) -> Expression:
-    """A number with commas between its thousands and so many decimal places, or in a `DecimalFormat` pattern.
+    """`format_number(number, format)`: a number with commas between its thousands and so many decimal places,
+    or in a `DecimalFormat` pattern.
 
     A tie goes to the even neighbour. A negative number of places gives NULL.
 

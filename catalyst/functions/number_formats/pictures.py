@@ -184,7 +184,7 @@ def _bind_read(call: Invocation, lenient: bool) -> Expression:
 
 @function("to_number", arity=2)
 def to_number(call: Invocation) -> Expression:
-    """The decimal that a string spells in a format, as described for `to_char`.
+    """`to_number(text, format)`: the decimal that a string spells in a format, as described for `to_char`.
 
     > SELECT to_number('$1,250.5', '$9,999.99'), to_number('<42>', '999PR')
     1250.50 | -42
@@ -204,7 +204,7 @@ def try_to_number(call: Invocation) -> Expression:
 
 @function("to_char", "to_varchar", arity=2, display=shown_as("to_char"))
 def to_char(call: Invocation) -> Expression:
-    """A number, date, timestamp or binary value as text in a format.
+    """`to_char(value, format)`: a number, date, timestamp or binary value as text in a format.
 
     For a number, `9` is a digit or a blank, `0` a digit or a zero, `.` or `D` the point, `,` or `G` a separator
     and `$` itself. `S` is the sign, `MI` a minus or a blank, and a final `PR` puts a negative number in angle

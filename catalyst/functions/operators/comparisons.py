@@ -152,7 +152,7 @@ def equal_null(call: Invocation) -> Expression:
 
 @function("between", arity=3, parameters=("input", "lower", "upper"))
 def between(call: Invocation) -> Expression:
-    """Whether a value lies from a lower bound to an upper one, both included.
+    """`between(input, lower, upper)`: whether a value lies from a lower bound to an upper one, both included.
 
     > SELECT 5 BETWEEN 1 AND 5, 'z' BETWEEN 'a' AND 'f'
     true | false

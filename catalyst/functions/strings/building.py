@@ -23,6 +23,7 @@ from catalyst.functions.strings.common import (
     take_text,
     text_kernel,
 )
+from catalyst.functions.strings.encodings import all_well_formed
 from columnar import Constant, Vector, layout, nested
 from columnar.layout import Array
 from columnar.spans import Spans, is_ascii, join_lists, joined, own_bytes
@@ -52,7 +53,8 @@ def _concat(*parts: Vector) -> Vector:
 
 @function("concat_ws", arity=(1, None))
 def concat_ws(call: Invocation) -> Expression:
-    """The strings, and the elements of arrays of strings, with `sep` between them. NULLs are left out.
+    """`concat_ws(sep, value, ...)`: the strings, and the elements of arrays of strings, with `sep` between
+    them. NULLs are left out.
 
     > SELECT concat_ws('-', 'a', NULL, array('b', 'c')), concat_ws(NULL, 'a')
     a-b-c | NULL
@@ -76,7 +78,8 @@ def _concat_ws(separators: Vector, *items: Vector) -> Vector:
 
 @function("elt", arity=(2, None))
 def elt(call: Invocation) -> Expression:
-    """The `n`-th of the arguments after `n`. If there is none, it is an error in ANSI mode and otherwise NULL.
+    """`elt(n, value, ...)`: the `n`-th of the arguments after `n`. If there is none, it is an error in ANSI
+    mode and otherwise NULL.
 
     > SELECT elt(2, 'flint', 'steel')
     steel
@@ -98,7 +101,7 @@ def _elt(ansi: bool, indexes: Vector, *options: Vector) -> Vector:
 
 @scalar("repeat", takes=[TEXT, INTEGER], returns=first_type, fallible=True)
 def repeat(strings: Vector, times: Vector) -> Vector:
-    """`str`, `n` times over.
+    """`repeat(str, n)`: `str`, `n` times over.
 
     > SELECT repeat('ab', 3)
     ababab
@@ -122,7 +125,8 @@ def space(counts: Vector) -> Vector:
 
 @function("lpad", "rpad", arity=(2, 3), display=shown_as(defaults=(None, None, " ")))
 def pad(call: Invocation) -> Expression:
-    """`str` cut to `len` characters, or filled up to them with `pad`: `lpad` on the left, `rpad` on the right.
+    """`lpad(str, len[, pad])`: `str` cut to `len` characters, or filled up to them with `pad`: `lpad` on the
+    left, `rpad` on the right.
 
     By default a string is filled with spaces, and a binary with zero bytes.
 
@@ -170,6 +174,10 @@ def _reverse(strings: Vector) -> Vector:
     if strings.type == BINARY or is_ascii(data):
         mirrored = len(data) - offsets
         return Spans(data[::-1].copy(), mirrored[1:], mirrored[:-1]).to_vector(strings.type)
+    if all_well_formed(strings):
+        import pyarrow.compute as pc
+
+        return Vector(STRING, pc.utf8_reverse(strings.arrow))
     return rowwise(lambda text: (text or "")[::-1], STRING)(strings)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import unicodedata
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -49,7 +50,7 @@ def trim(call: Invocation) -> Expression:
 
 @function("btrim", arity=(1, 2))
 def btrim(call: Invocation) -> Expression:
-    """`str` without the spaces, or any of `trimStr`'s characters, at its ends.
+    """`btrim(str[, trimStr])`: `str` without the spaces, or any of `trimStr`'s characters, at its ends.
 
     > SELECT btrim('--ash-+', '+-')
     ash
@@ -74,17 +75,6 @@ def _trim(leading: bool, trailing: bool, strings: Vector, chars: str) -> Vector:
     return rowwise(strip, STRING)(strings)
 
 
-class _Translation(dict[int, str]):
-    """A table for `str.translate` that asks `convert` about each character once."""
-
-    def __init__(self, convert: Callable[[str], str]) -> None:
-        self._convert = convert
-
-    def __missing__(self, code: int) -> str:
-        self[code] = self._convert(chr(code))
-        return self[code]
-
-
 def _map_chars(strings: Vector, convert: Callable[[str], str]) -> Vector:
     """With each character replaced by the one, or none, that `convert` gives."""
     offsets, data = own_bytes(strings)
@@ -96,13 +86,19 @@ def _map_chars(strings: Vector, convert: Callable[[str], str]) -> Vector:
                 removed = mapped == 0xFF
                 offsets, mapped = offsets - np.searchsorted(removed.nonzero()[0], offsets), mapped[~removed]
             return Vector(STRING, layout.array_of_bytes(STRING, offsets, mapped))
-    table = _Translation(convert)
-    return rowwise(lambda text: text.translate(table), STRING)(strings)
+    offsets, points = code_points(strings)
+    table = np.bincount(points)
+    present = table.nonzero()[0]
+    table[present] = [ord(target) if (target := convert(chr(code))) else -1 for code in present.tolist()]
+    mapped = table.take(points)
+    removed = mapped < 0
+    return _of_code_points(offsets - np.searchsorted(removed.nonzero()[0], offsets), mapped[~removed])
 
 
 @function("translate", arity=3)
 def translate(call: Invocation) -> Expression:
-    """`input` with each character of `from` replaced by the one at its place in `to`, or removed if none is.
+    """`translate(input, from, to)`: `input` with each character of `from` replaced by the one at its place in
+    `to`, or removed if none is.
 
     > SELECT translate('1,234.5', '.,', ',')
     1234,5
@@ -127,8 +123,9 @@ _MASK_PARAMETERS = ("str", "upperChar", "lowerChar", "digitChar", "otherChar")
     display=shown_as(defaults=(None, "X", "x", "n", "NULL")),
 )
 def mask(call: Invocation) -> Expression:
-    """`str` with upper-case letters as `upperChar` (X), lower-case ones as `lowerChar` (x) and digits as
-    `digitChar` (n). Other characters become `otherChar`. NULL, its default, keeps that kind as it is.
+    """`mask(str[, upperChar, lowerChar, digitChar, otherChar])`: `str` with upper-case letters as `upperChar`
+    (X), lower-case ones as `lowerChar` (x) and digits as `digitChar` (n). Other characters become
+    `otherChar`. NULL, its default, keeps that kind as it is.
 
     > SELECT mask('Card 12-34'), mask('Card 12-34', NULL, NULL, '*')
     Xxxx nn-nn | Card **-**
@@ -155,9 +152,24 @@ def code_points(strings: Vector) -> tuple[Array, Array]:
     offsets, data = own_bytes(strings)
     if is_ascii(data):
         return offsets, data.astype(np.uint32)
+    continues = np.append(data & 0xC0 == 0x80, False)
+    if not continues[offsets].any():
+        with contextlib.suppress(UnicodeDecodeError):
+            points = np.frombuffer(data.tobytes().decode().encode("utf-32-le"), np.uint32)
+            return offsets - np.searchsorted(continues.nonzero()[0], offsets), points
     texts = [text or "" for text in strings.to_list()]
     points = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
     return layout.offsets_from_lengths(np.array(list(map(len, texts)))), points
+
+
+def _of_code_points(offsets: Array, points: Array) -> Vector:
+    """The inverse of `code_points`, in which a surrogate stands for a byte that is not UTF-8."""
+    data = utf8(points.astype(np.uint32).tobytes().decode("utf-32-le", "surrogatepass"))
+    long = ((points >= 0x80) & (points >> 11 != 0xD800 >> 11)).nonzero()[0]
+    extra = layout.offsets_from_lengths(1 + (points[long] >= 0x800) + (points[long] >= 0x10000))
+    return Vector(
+        STRING, layout.array_of_bytes(STRING, offsets + extra[np.searchsorted(long, offsets)], data)
+    )
 
 
 @scalar("ascii", takes=[TEXT], returns=INT)

@@ -18,13 +18,18 @@ from catalyst.expressions.calls import Nulls, rowwise
 from catalyst.expressions.function import Display, Invocation, function, plain_display, scalar, shown_as
 from catalyst.functions.strings.common import BYTES, INTEGER, TEXT, per_option
 from columnar import Constant, Vector, layout
+from columnar.kernels.md5 import digest as md5_digest
+from columnar.spans import Spans
 from columnar.types import BIGINT, BINARY, STRING
 
 
 def _hex_digests(algorithm: str, binaries: Vector) -> Vector:
     start = getattr(hashlib, algorithm)
-    digests = b"".join([start(data).digest() for data in binaries.to_list()])
-    offsets = np.arange(len(binaries) + 1) * (2 * start().digest_size)
+    return _in_hexadecimal(b"".join([start(data).digest() for data in binaries.to_list()]), len(binaries))
+
+
+def _in_hexadecimal(digests: bytes, count: int) -> Vector:
+    offsets = np.arange(count + 1) * (2 * len(digests) // count)
     return Vector(STRING, layout.array_of_bytes(STRING, offsets, binascii.hexlify(digests)))
 
 
@@ -35,7 +40,9 @@ def md5(binaries: Vector) -> Vector:
     > SELECT md5('')
     d41d8cd98f00b204e9800998ecf8427e
     """
-    return _hex_digests("md5", binaries)
+    spans, digests = Spans.of(binaries), np.empty((len(binaries), 4), np.uint32)
+    md5_digest(spans.data, spans.starts, spans.ends, np.empty(16, np.uint32), digests)
+    return _in_hexadecimal(digests.tobytes(), len(binaries))
 
 
 @scalar("sha1", "sha", takes=[BYTES], returns=STRING)
@@ -50,7 +57,8 @@ def sha1(binaries: Vector) -> Vector:
 
 @function("sha2", arity=2)
 def sha2(call: Invocation) -> Expression:
-    """The SHA-2 digest of `expr` in hexadecimal, of 224, 256 (also 0), 384 or 512 bits; NULL for other sizes.
+    """`sha2(expr, bits)`: the SHA-2 digest of `expr` in hexadecimal, of 224, 256 (also 0), 384 or 512 bits;
+    NULL for other sizes.
 
     > SELECT sha2('', 224), sha2('', 100)
     d14a028c2a3a2bc9476102bb288234c415a2b01f828ea62ac5b3e42f | NULL
@@ -76,7 +84,8 @@ def crc32(binaries: Vector) -> Vector:
 
 @function("hmac", arity=(2, 3), display=shown_as(defaults=(None, None, "SHA-256")))
 def keyed_digest(call: Invocation) -> Expression:
-    """The HMAC of `message` under `key`, by SHA-224, SHA-256 (the default), SHA-384, SHA-512, SHA-1 or MD5.
+    """`hmac(key, message[, algorithm])`: the HMAC of `message` under `key`, by SHA-224, SHA-256 (the
+    default), SHA-384, SHA-512, SHA-1 or MD5.
 
     > SELECT hex(hmac('k', 'a', 'MD5'))
     DDCF3D210049E7135F61AFFAE73731CD

@@ -98,7 +98,8 @@ def _codec(function: str, charset: str) -> str:
 
 @function("encode", arity=2)
 def encode(call: Invocation) -> Expression:
-    """The bytes of `str` in `charset`: US-ASCII, ISO-8859-1, UTF-8, UTF-16BE, UTF-16LE, UTF-16 or UTF-32.
+    """`encode(str, charset)`: the bytes of `str` in `charset`: US-ASCII, ISO-8859-1, UTF-8, UTF-16BE,
+    UTF-16LE, UTF-16 or UTF-32.
 
     > SELECT hex(encode('é', 'UTF-8')), hex(encode('é', 'ISO-8859-1'))
     C3A9 | E9
@@ -258,7 +259,7 @@ _READERS = {"hex": _from_hex, "base64": _strict_base64}
 
 @function("to_binary", "try_to_binary", arity=(1, 2))
 def to_binary(call: Invocation) -> Expression:
-    """The bytes that `str` spells in `fmt`: hex (the default), base64 or utf-8.
+    """`to_binary(str[, fmt])`: the bytes that `str` spells in `fmt`: hex (the default), base64 or utf-8.
 
     For text or a format that is not valid, `to_binary` fails and `try_to_binary` gives NULL.
 

@@ -108,7 +108,8 @@ def _like_display(name: str, args: Sequence[str]) -> str:
 
 @function("like", "ilike", arity=(2, 3), display=_like_display)
 def like(call: Invocation) -> Expression:
-    """Whether `str` matches `pattern`, in which `%` is any text and `_` any character. `ilike` ignores case.
+    """`like(str, pattern[, escape])`: whether `str` matches `pattern`, in which `%` is any text and `_` any
+    character. `ilike` ignores case.
 
     A backslash, or the `escape` character if one is given, makes the next `%` or `_` stand for itself.
 
@@ -149,7 +150,8 @@ def like_several(call: Invocation) -> Expression:
 
 @function("startswith", "endswith", "contains", arity=2)
 def holds_part(call: Invocation) -> Expression:
-    """Whether the string or binary `left` starts with, ends with or contains `right`.
+    """`startswith(left, right)`: whether the string or binary `left` starts with, ends with or contains
+    `right`.
 
     > SELECT startswith('kindling', 'kind'), endswith('kindling', 'kind'), contains('kindling', 'dl')
     true | false | true

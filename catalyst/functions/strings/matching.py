@@ -115,7 +115,9 @@ class Regex:
     def replace(self, strings: Vector, template: Template) -> Vector:
         self._check_growth(strings, template)
         groups = [part for part in template if isinstance(part, int)]
-        if self._re2_agrees(strings) and not self._form.whole.may_be_empty and len(set(groups)) < 10:
+        # RE2 skips an empty match right after another match, which shows only if it would add text.
+        misses_text = self._form.whole.may_be_empty and any(isinstance(p, str) and p for p in template)
+        if self._re2_agrees(strings) and not misses_text and len(set(groups)) < 10:
             return self._replaced(strings, template)
 
         def substitute(text: str, matches: Matches) -> str:

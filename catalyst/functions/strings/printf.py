@@ -52,7 +52,8 @@ def _invalid(problem: str, sub: str = "PATTERN") -> InvalidParameterValue:
 
 @function("format_string", "printf", arity=(1, None))
 def format_string(call: Invocation) -> Expression:
-    """`strfmt` with its `%` fields filled from the other arguments, as by Java's `String.format`.
+    """`format_string(strfmt, value, ...)`: `strfmt` with its `%` fields filled from the other arguments, as
+    by Java's `String.format`.
 
     > SELECT format_string('%s owes %,d (%.1f%%)', 'Ann', 12500, 7.25D), printf('%03d|%-3s|', 7, 'a')
     Ann owes 12,500 (7.3%) | 007|a  |

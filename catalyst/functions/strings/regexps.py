@@ -42,7 +42,8 @@ def _bind(
     "rlike", "regexp", "regexp_like", arity=2, display=lambda name, args: plain_display(name.upper(), args)
 )
 def rlike(call: Invocation) -> Expression:
-    """Whether some part of `str` matches the regular expression `regexp`. Also an operator.
+    """`rlike(str, regexp)`: whether some part of `str` matches the regular expression `regexp`. Also an
+    operator.
 
     > SELECT 'order 66' RLIKE '[0-9]+$', regexp_like('order', '^[A-Z]')
     true | false
@@ -73,7 +74,8 @@ def _checked_group(name: str, regex: Regex, strings: Vector, group: int) -> int:
 
 @function("regexp_extract", arity=(2, 3), display=shown_as(defaults=(None, None, "1")))
 def regexp_extract(call: Invocation) -> Expression:
-    """Group `idx` (1 by default, 0 for the whole) of the first match of `regexp` in `str`; empty if none.
+    """`regexp_extract(str, regexp[, idx])`: group `idx` (1 by default, 0 for the whole) of the first match of
+    `regexp` in `str`; empty if none.
 
     > SELECT regexp_extract('v12.7', '([0-9]+)[.]([0-9]+)', 2)
     7
@@ -90,7 +92,8 @@ def _extract(name: str, strings: Vector, pattern: str, group: int) -> Vector:
 
 @function("regexp_extract_all", arity=(2, 3), display=shown_as(defaults=(None, None, "1")))
 def regexp_extract_all(call: Invocation) -> Expression:
-    """An array of group `idx` (1 by default, 0 for the whole) of every match of `regexp` in `str`.
+    """`regexp_extract_all(str, regexp[, idx])`: an array of group `idx` (1 by default, 0 for the whole) of
+    every match of `regexp` in `str`.
 
     > SELECT regexp_extract_all('a=1, b=22', '=([0-9]+)')
     [1, 22]
@@ -106,7 +109,7 @@ def _extract_all(name: str, strings: Vector, pattern: str, group: int) -> Vector
 
 @function("regexp_count", arity=2)
 def regexp_count(call: Invocation) -> Expression:
-    """How many times `regexp` matches in `str`.
+    """`regexp_count(str, regexp)`: how many times `regexp` matches in `str`.
 
     > SELECT regexp_count('banana', 'an|b')
     3
@@ -121,7 +124,8 @@ def _count(name: str, strings: Vector, pattern: str) -> Vector:
 
 @function("regexp_substr", arity=2)
 def regexp_substr(call: Invocation) -> Expression:
-    """The first match of `regexp` in `str`; NULL if there is none, or it is empty.
+    """`regexp_substr(str, regexp)`: the first match of `regexp` in `str`; NULL if there is none, or it is
+    empty.
 
     > SELECT regexp_substr('room 101', '[0-9]+'), regexp_substr('hall', '[0-9]+')
     101 | NULL
@@ -137,7 +141,8 @@ def _substr(name: str, strings: Vector, pattern: str) -> Vector:
 
 @function("regexp_instr", arity=(2, 3), display=shown_as(defaults=(None, None, "0")))
 def regexp_instr(call: Invocation) -> Expression:
-    """The position, from 1, of the first match of `regexp` in `str`; 0 if none. As in Spark, `idx` has no effect.
+    """`regexp_instr(str, regexp[, idx])`: the position, from 1, of the first match of `regexp` in `str`; 0 if
+    none. As in Spark, `idx` has no effect.
 
     > SELECT regexp_instr('room 101', '[0-9]')
     6
@@ -151,7 +156,8 @@ def _instr(name: str, strings: Vector, pattern: str, group: int = 0) -> Vector:
 
 @function("regexp_replace", arity=(3, 4), display=shown_as(defaults=(None, None, None, "1")))
 def regexp_replace(call: Invocation) -> Expression:
-    """`str` with every match of `regexp`, from `position` on, replaced by `rep`, in which `$1` is a group.
+    """`regexp_replace(str, regexp, rep[, position])`: `str` with every match of `regexp`, from `position` on,
+    replaced by `rep`, in which `$1` is a group.
 
     > SELECT regexp_replace('Doe, Jane', '(.+), (.+)', '$2 $1'), regexp_replace('a-b-c', '-', '+', 3)
     Jane Doe | a-b+c
@@ -195,7 +201,8 @@ def _template(replacement: str, regex: Regex) -> Template | None:
 
 @function("split", arity=(2, 3), display=shown_as(defaults=(None, None, "-1")))
 def split(call: Invocation) -> Expression:
-    """An array of the pieces of `str` between the matches of `regex`: at most `limit`, if that is positive.
+    """`split(str, regex[, limit])`: an array of the pieces of `str` between the matches of `regex`: at most
+    `limit`, if that is positive.
 
     > SELECT split('a, b,c', ', *'), split('k=v=w', '=', 2)
     [a, b, c] | [k, v=w]
@@ -220,8 +227,8 @@ _SENTENCE_END = r"""[!?。！？][!?.'")\]]*\s*|\.['")\]]*\s+(?=[^\w\s]*[^\W\d_]
 
 @function("sentences", arity=(1, 3), display=lambda name, args: plain_display(name, [*args, "", ""][:3]))
 def sentences(call: Invocation) -> Expression:
-    """An array of the sentences of `str`, each an array of its words. The rules are those of English, whatever
-    `lang` and `country` are.
+    """`sentences(str[, lang[, country]])`: an array of the sentences of `str`, each an array of its words.
+    The rules are those of English, whatever `lang` and `country` are.
 
     > SELECT sentences('Strike once. Does it spark?')
     [[Strike, once], [Does, it, spark]]

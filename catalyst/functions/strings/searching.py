@@ -43,7 +43,8 @@ def _nth_occurrence(spans: Spans, needles: Spans, numbers: Array) -> Array:
 
 @function("locate", "position", arity=(2, 3), display=shown_as(defaults=(None, None, "1")))
 def locate(call: Invocation) -> Expression:
-    """The position, from 1, of the first `substr` in `str` at or after `pos`; 0 if there is none.
+    """`locate(substr, str[, pos])`: the position, from 1, of the first `substr` in `str` at or after `pos`; 0
+    if there is none.
 
     > SELECT locate('an', 'banana'), locate('an', 'banana', 3), position('x' IN 'banana')
     2 | 4 | 0
@@ -66,7 +67,8 @@ def _instr_display(name: str, args: Sequence[str]) -> str:
 
 @function("instr", arity=(2, 4), display=_instr_display)
 def instr(call: Invocation) -> Expression:
-    """The position, from 1, of `substr` in `str`; 0 if there is none.
+    """`instr(str, substr[, start[, occurrence]])`: the position, from 1, of `substr` in `str`; 0 if there is
+    none.
 
     The search begins at `start`, going backward from the end if that is negative, and stops at the given
     `occurrence`. Both are 1 by default.
@@ -97,7 +99,8 @@ def _instr(strings: Vector, needles: Vector, starts: Vector, occurrences: Vector
 
 @function("substring_index", arity=3)
 def substring_index(call: Invocation) -> Expression:
-    """What comes before the `count`-th `delim` in `str`; or after it, counting from the end, if negative.
+    """`substring_index(str, delim, count)`: what comes before the `count`-th `delim` in `str`; or after it,
+    counting from the end, if negative.
 
     > SELECT substring_index('a.b.c', '.', 2), substring_index('a.b.c', '.', -1)
     a.b | c
@@ -124,7 +127,8 @@ def split_at(strings: Vector, delimiters: Spans, limit: int = 0) -> tuple[Array,
 
 @function("split_part", arity=3)
 def split_part(call: Invocation) -> Expression:
-    """The `partNum`-th piece of `str` between `delimiter`s, from the end if negative; empty if there is none.
+    """`split_part(str, delimiter, partNum)`: the `partNum`-th piece of `str` between `delimiter`s, from the
+    end if negative; empty if there is none.
 
     > SELECT split_part('a/b/c', '/', 2), split_part('a/b/c', '/', -1)
     b | c
@@ -144,7 +148,7 @@ def _split_part(strings: Vector, delimiters: Vector, numbers: Vector) -> Vector:
 
 @function("replace", arity=(2, 3), display=lambda name, args: plain_display(name, [*args, ""][:3]))
 def replace(call: Invocation) -> Expression:
-    """`str` with each `search` in it replaced by `replace`, or removed.
+    """`replace(str, search[, replace])`: `str` with each `search` in it replaced by `replace`, or removed.
 
     > SELECT replace('banana', 'an', 'o'), replace('banana', 'a')
     booa | bnn
@@ -162,7 +166,8 @@ def _replace(strings: Vector, needles: Vector, replacements: Vector) -> Vector:
 
 @function("find_in_set", arity=2)
 def find_in_set(call: Invocation) -> Expression:
-    """The place, from 1, of `str` in a list with commas between its items; 0 if it is not there.
+    """`find_in_set(str, list)`: the place, from 1, of `str` in a list with commas between its items; 0 if it
+    is not there.
 
     > SELECT find_in_set('b', 'a,b,c'), find_in_set('a,b', 'a,b,c')
     2 | 0

@@ -31,7 +31,8 @@ def _check_effort(function: str, left: Vector, right: Vector) -> None:
 @scalar("levenshtein", takes=[TEXT, TEXT, INTEGER], optional=1, returns=INT)
 @cancellable
 def levenshtein(left: Vector, right: Vector, thresholds: Vector | None = None) -> Vector:
-    """How many characters must be inserted, removed or changed to turn `str1` into `str2`; -1 above `threshold`.
+    """`levenshtein(str1, str2[, threshold])`: how many characters must be inserted, removed or changed to
+    turn `str1` into `str2`; -1 above `threshold`.
 
     > SELECT levenshtein('flint', 'fling'), levenshtein('flint', 'steel', 3)
     1 | -1

@@ -77,7 +77,8 @@ def _substring(spans: Spans, positions: Array, counts: Array | int) -> Spans:
     display=shown_as(defaults=(None, None, str(INT.max))),
 )
 def substring(strings: Vector, positions: Vector, counts: Vector | None = None) -> Vector:
-    """`len` characters of `str` (or bytes of a binary), or all the rest, from `pos` on.
+    """`substring(str, pos[, len])`: `len` characters of `str` (or bytes of a binary), or all the rest, from
+    `pos` on.
 
     Positions count from 1, or back from the end if negative.
 
@@ -90,7 +91,7 @@ def substring(strings: Vector, positions: Vector, counts: Vector | None = None) 
 
 @scalar("left", takes=[TEXT_OR_BYTES, INTEGER], returns=first_type, nulls=Nulls.IGNORES)
 def left(strings: Vector, counts: Vector) -> Vector:
-    """The first `len` characters of `str`, or bytes of a binary.
+    """`left(str, len)`: the first `len` characters of `str`, or bytes of a binary.
 
     > SELECT left('firesteel', 4)
     fire
@@ -101,7 +102,7 @@ def left(strings: Vector, counts: Vector) -> Vector:
 
 @function("right", arity=2)
 def right(call: Invocation) -> Expression:
-    """The last `len` characters of `str`.
+    """`right(str, len)`: the last `len` characters of `str`.
 
     > SELECT right('firesteel', 5)
     steel
@@ -116,7 +117,8 @@ def _right(strings: Vector, counts: Vector) -> Vector:
 
 @function("overlay", arity=(3, 4), display=shown_as(defaults=(None, None, None, "-1")))
 def overlay(call: Invocation) -> Expression:
-    """`input` with `replace` in place of the `len` characters from `pos` on; by default, as many as it has.
+    """`overlay(input, replace, pos[, len])`: `input` with `replace` in place of the `len` characters from
+    `pos` on; by default, as many as it has.
 
     > SELECT overlay('firesteel' PLACING 'wood' FROM 5 FOR 5), overlay('firesteel', 'W', 1)
     firewood | Wiresteel

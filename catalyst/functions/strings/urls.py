@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from functools import partial
-from urllib.parse import unquote_plus
+from string import hexdigits
 
 import numpy as np
 
 from catalyst.errors import DataError
 from catalyst.expressions.base import Expression
-from catalyst.expressions.calls import Nulls, rowwise
+from catalyst.expressions.calls import Nulls
 from catalyst.expressions.function import Invocation, function, scalar
-from catalyst.functions.strings.common import TEXT, first_type, per_option, text_kernel, well_formed
+from catalyst.functions.strings.common import TEXT, first_type, per_option, text_kernel
 from catalyst.functions.strings.encodings import make_valid_utf8
 from catalyst.functions.strings.matching import regex_for
 from columnar import Constant, Vector, layout
@@ -72,7 +72,8 @@ _PARTS = {
 
 @function("parse_url", "try_parse_url", arity=(2, 3))
 def parse_url(call: Invocation) -> Expression:
-    """One part of `url`: PROTOCOL, AUTHORITY, USERINFO, HOST, PATH, FILE, QUERY or REF; or one `key` of its QUERY.
+    """`parse_url(url, part[, key])`: one part of `url`: PROTOCOL, AUTHORITY, USERINFO, HOST, PATH, FILE,
+    QUERY or REF; or one `key` of its QUERY.
 
     An invalid URL is an error in ANSI mode. Outside it, and for `try_parse_url`, it gives NULL.
 
@@ -125,6 +126,9 @@ def url_encode(strings: Vector) -> Vector:
     )
 
 
+_HEX_VALUES = np.array([int(chr(code), 16) if chr(code) in hexdigits else -1 for code in range(256)])
+
+
 @function("url_decode", "try_url_decode", arity=1)
 def url_decode(call: Invocation) -> Expression:
     """Undoes `url_encode`. A `%` without two hexadecimal digits is an error, or NULL for `try_url_decode`.
@@ -137,7 +141,18 @@ def url_decode(call: Invocation) -> Expression:
 
 
 def _url_decode(strict: bool, strings: Vector) -> Vector:
-    broken = regex_for("url_decode", strings, r"%\p{XDigit}?(?:\P{XDigit}|\z)").test(strings)
-    if strict and broken.any():
-        raise CannotDecodeUrl(url=strings.to_list()[broken.argmax()][:200])
-    return rowwise(lambda text: unquote_plus(well_formed(text)), STRING)(strings).masked(~broken)
+    offsets, data = own_bytes(make_valid_utf8(strings))
+    marks = (data == ord("%")).nonzero()[0]
+    rows = np.searchsorted(offsets, marks, "right") - 1
+    high, low = (_HEX_VALUES.take(data.take(marks + place, mode="clip")) for place in (1, 2))
+    is_whole = (high >= 0) & (low >= 0) & (marks + 2 < offsets[rows + 1])
+    valid = np.ones(len(strings), np.bool_)
+    valid[rows[~is_whole]] = False
+    if strict and not valid.all():
+        raise CannotDecodeUrl(url=strings.to_list()[valid.argmin()][:200])
+    marks = marks[is_whole]
+    decoded = np.where(data == ord("+"), np.uint8(ord(" ")), data)
+    decoded[marks] = (high * 16 + low)[is_whole]
+    decoded = np.delete(decoded, np.concatenate([marks + 1, marks + 2]))
+    array = layout.array_of_bytes(STRING, offsets - 2 * np.searchsorted(marks, offsets), decoded)
+    return make_valid_utf8(Vector(STRING, array)).masked(valid)

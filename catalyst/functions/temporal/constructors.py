@@ -45,7 +45,8 @@ def _rejected(exists: Mask, kind: str, fields: Sequence[Vector], strict: bool) -
 
 @function("make_date", arity=3)
 def make_date(call: Invocation) -> Expression:
-    """The date with that year, month and day. If there is none: an error in ANSI mode, else NULL.
+    """`make_date(year, month, day)`: the date with that year, month and day. If there is none: an error in
+    ANSI mode, else NULL.
 
     > SELECT make_date(2024, 2, 29)
     2024-02-29
@@ -136,7 +137,7 @@ def _fields_or_zero(call: Invocation, types: Sequence[DataType]) -> list[Express
 
 @function("make_ym_interval", arity=(0, 2), display=shown_as(defaults=["0", "0"]))
 def make_ym_interval(call: Invocation) -> Expression:
-    """An INTERVAL YEAR TO MONTH from years and months.
+    """`make_ym_interval([years[, months]])`: an INTERVAL YEAR TO MONTH from years and months.
 
     > SELECT CAST(make_ym_interval(1, 14) AS STRING)
     INTERVAL '2-2' YEAR TO MONTH
@@ -152,7 +153,8 @@ def make_ym_interval(call: Invocation) -> Expression:
 
 @function("make_dt_interval", arity=(0, 4), display=shown_as(defaults=[*"000", "0.000000"]))
 def make_dt_interval(call: Invocation) -> Expression:
-    """An INTERVAL DAY TO SECOND from days, hours, minutes and seconds.
+    """`make_dt_interval([days[, hours[, minutes[, seconds]]]])`: an INTERVAL DAY TO SECOND from days, hours,
+    minutes and seconds.
 
     > SELECT CAST(make_dt_interval(1, 25, 0, 0.5) AS STRING)
     INTERVAL '2 01:00:00.5' DAY TO SECOND

@@ -132,7 +132,8 @@ def _to_utc(zone: str, values: Vector) -> Vector:
 
 @scalar("from_utc_timestamp", takes=[AN_INSTANT, A_STRING], returns=TIMESTAMP, fallible=True)
 def from_utc_timestamp(instants: Vector, zones: Vector) -> Vector:
-    """Takes a timestamp for a time in UTC, and gives what clocks in another zone showed then.
+    """`from_utc_timestamp(timestamp, zone)`: takes a timestamp for a time in UTC, and gives what clocks in
+    another zone showed then.
 
     > SELECT from_utc_timestamp('2024-07-01 12:00:00', 'Europe/Paris')
     2024-07-01 14:00:00
@@ -142,7 +143,8 @@ def from_utc_timestamp(instants: Vector, zones: Vector) -> Vector:
 
 @scalar("to_utc_timestamp", takes=[AN_INSTANT, A_STRING], returns=TIMESTAMP, fallible=True)
 def to_utc_timestamp(instants: Vector, zones: Vector) -> Vector:
-    """Takes a timestamp for a time in the given zone, and gives what clocks in UTC showed then.
+    """`to_utc_timestamp(timestamp, zone)`: takes a timestamp for a time in the given zone, and gives what
+    clocks in UTC showed then.
 
     > SELECT to_utc_timestamp('2024-07-01 12:00:00', 'Europe/Paris')
     2024-07-01 10:00:00

@@ -55,7 +55,8 @@ def _add_days(call: Invocation, sign: int) -> Expression:
 
 @function("date_add", "dateadd", arity=2, display=shown_as("date_add"))
 def date_add(call: Invocation) -> Expression:
-    """The date that many days later. With a unit as the first of three arguments, it is `timestampadd`.
+    """`date_add(date, days)`: the date that many days later. With a unit as the first of three arguments, it
+    is `timestampadd`.
 
     > SELECT date_add('2024-02-28', 2)
     2024-03-01
@@ -65,7 +66,7 @@ def date_add(call: Invocation) -> Expression:
 
 @function("date_sub", arity=2)
 def date_sub(call: Invocation) -> Expression:
-    """The date that many days earlier.
+    """`date_sub(date, days)`: the date that many days earlier.
 
     > SELECT date_sub('2024-03-01', 2)
     2024-02-28
@@ -75,7 +76,8 @@ def date_sub(call: Invocation) -> Expression:
 
 @scalar("datediff", "date_diff", takes=[A_DATE, A_DATE], returns=INT, nulls=Nulls.IGNORES)
 def datediff(end: Vector, start: Vector) -> Vector:
-    """The days from the second date to the first. With a unit before them, it is `timestampdiff`.
+    """`datediff(end, start)`: the days from the second date to the first. With a unit before them, it is
+    `timestampdiff`.
 
     > SELECT datediff('2024-03-01', '2024-02-01')
     29
@@ -85,7 +87,8 @@ def datediff(end: Vector, start: Vector) -> Vector:
 
 @scalar("add_months", takes=[A_DATE, AN_INT], returns=DATE, fallible=True)
 def add_months(dates: Vector, months: Vector) -> Vector:
-    """The same day that many months later, or that month's last day if it is shorter.
+    """`add_months(date, months)`: the same day that many months later, or that month's last day if it is
+    shorter.
 
     > SELECT add_months('2024-01-31', 1), add_months('2024-02-29', 1)
     2024-02-29 | 2024-03-29
@@ -95,7 +98,8 @@ def add_months(dates: Vector, months: Vector) -> Vector:
 
 @function("next_day", arity=2)
 def next_day(call: Invocation) -> Expression:
-    """The first date after the given one that is the named day of the week: `TU`, `TUE` or `TUESDAY`.
+    """`next_day(date, weekday)`: the first date after the given one that is the named day of the week: `TU`,
+    `TUE` or `TUESDAY`.
 
     > SELECT next_day('2024-03-05', 'tue')
     2024-03-12
@@ -120,7 +124,8 @@ def next_day(call: Invocation) -> Expression:
 
 @function("months_between", arity=(2, 3), display=shown_as(defaults=[None, None, "true"]))
 def months_between(call: Invocation) -> Expression:
-    """The months from the second timestamp to the first, rounded to 8 places unless a third argument is false.
+    """`months_between(end, start[, rounded])`: the months from the second timestamp to the first, rounded to
+    8 places unless a third argument is false.
 
     The result is whole if both fall on the same day of the month, or both on the last. Otherwise the rest
     counts as part of a month of 31 days.

@@ -55,7 +55,8 @@ def _by_pattern(
 
 @function("date_format", arity=2)
 def date_format(call: Invocation) -> Expression:
-    """A date or timestamp as text, by a pattern such as `yyyy-MM-dd HH:mm:ss`.
+    """`date_format(timestamp, pattern)`: a date or timestamp as text, by a pattern such as `yyyy-MM-dd
+    HH:mm:ss`.
 
     The letters are G era, y year, Q quarter, M month, d day, D day of the year, E day of the week, a AM or PM,
     H (0-23), k (1-24), K (0-11) and h (1-12) hour, m minute, s second, S fraction, VV zone id, z zone name, and
@@ -83,7 +84,8 @@ def date_format(call: Invocation) -> Expression:
 
 @function("from_unixtime", arity=(1, 2), display=shown_as(defaults=[None, _DEFAULT_PATTERN]))
 def from_unixtime(call: Invocation) -> Expression:
-    """Seconds since 1970 as text in the session's time zone, by a pattern or as `yyyy-MM-dd HH:mm:ss`.
+    """`from_unixtime(seconds[, pattern])`: seconds since 1970 as text in the session's time zone, by a
+    pattern or as `yyyy-MM-dd HH:mm:ss`.
 
     > SELECT from_unixtime(1700000000), from_unixtime(1700000000, 'dd.MM.yy')
     2023-11-14 22:13:20 | 14.11.23
@@ -128,7 +130,7 @@ def _convert(call: Invocation, type: DataType) -> Expression:
 
 @function("to_date", "try_to_date", arity=(1, 2))
 def to_date(call: Invocation) -> Expression:
-    """Text as a date, by a pattern (see `date_format`) or as a cast reads it.
+    """`to_date(text[, pattern])`: text as a date, by a pattern (see `date_format`) or as a cast reads it.
 
     Text that does not match is an error in ANSI mode, and NULL outside it or with `try_to_date`.
 
@@ -140,7 +142,8 @@ def to_date(call: Invocation) -> Expression:
 
 @function("to_timestamp", "to_timestamp_ltz", "try_to_timestamp", arity=(1, 2))
 def to_timestamp(call: Invocation) -> Expression:
-    """Text as a timestamp, by a pattern (see `date_format`) or as a cast reads it.
+    """`to_timestamp(text[, pattern])`: text as a timestamp, by a pattern (see `date_format`) or as a cast
+    reads it.
 
     Text that does not match is an error in ANSI mode, and NULL outside it or with `try_to_timestamp`.
 
@@ -152,7 +155,8 @@ def to_timestamp(call: Invocation) -> Expression:
 
 @function("to_timestamp_ntz", arity=(1, 2))
 def to_timestamp_ntz(call: Invocation) -> Expression:
-    """Like `to_timestamp`, but gives a TIMESTAMP_NTZ and ignores any zone in the text.
+    """`to_timestamp_ntz(text[, pattern])`: like `to_timestamp`, but gives a TIMESTAMP_NTZ and ignores any
+    zone in the text.
 
     > SELECT to_timestamp_ntz('2024-03-04 17:05:00+01:00')
     2024-03-04 17:05:00
@@ -164,7 +168,8 @@ def to_timestamp_ntz(call: Invocation) -> Expression:
     "unix_timestamp", arity=(0, 2), display=shown_as(defaults=["current_timestamp()", _DEFAULT_PATTERN])
 )
 def unix_timestamp(call: Invocation) -> Expression:
-    """Like `to_unix_timestamp`; without arguments, the time at which the statement started.
+    """`unix_timestamp([time[, pattern]])`: like `to_unix_timestamp`; without arguments, the time at which the
+    statement started.
 
     > SELECT unix_timestamp('2023-11-14 22:13:20'), unix_timestamp() > 1700000000
     1700000000 | true
@@ -174,7 +179,8 @@ def unix_timestamp(call: Invocation) -> Expression:
 
 @function("to_unix_timestamp", arity=(1, 2), display=shown_as(defaults=[None, _DEFAULT_PATTERN]))
 def to_unix_timestamp(call: Invocation) -> Expression:
-    """Seconds since 1970 of a date, a timestamp, or text in a pattern (by default `yyyy-MM-dd HH:mm:ss`).
+    """`to_unix_timestamp(time[, pattern])`: seconds since 1970 of a date, a timestamp, or text in a pattern
+    (by default `yyyy-MM-dd HH:mm:ss`).
 
     > SELECT to_unix_timestamp('02.01.1970', 'dd.MM.yyyy'), to_unix_timestamp(DATE '1970-01-03')
     86400 | 172800

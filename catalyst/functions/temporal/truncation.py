@@ -39,7 +39,8 @@ def _truncate_dates(unit: str, dates: Vector) -> Vector:
 
 @scalar("trunc", takes=[A_DATE, A_STRING], returns=DATE, nulls=Nulls.ADDS)
 def trunc(dates: Vector, units: Vector) -> Vector:
-    """The first day of a date's YEAR (or YYYY, YY), QUARTER, MONTH (or MON, MM) or WEEK; NULL for other units.
+    """`trunc(date, unit)`: the first day of a date's YEAR (or YYYY, YY), QUARTER, MONTH (or MON, MM) or WEEK;
+    NULL for other units.
 
     > SELECT trunc('2024-05-15', 'quarter'), trunc('2024-05-15', 'week')
     2024-04-01 | 2024-05-13

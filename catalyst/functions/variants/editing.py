@@ -120,7 +120,7 @@ def _holder(tree: Any, path: Path, creates: bool) -> Any:
 
 @function("variant_set", "try_variant_set", arity=(3, 4), display=shown_as(defaults=[None] * 3 + ["true"]))
 def variant_set(call: Invocation) -> Expression:
-    """variant_set(variant, path, value[, create]): the variant with `value` at a path.
+    """`variant_set(variant, path, value[, create])`: the variant with `value` at a path.
 
     What is missing on the way is made, unless `create` is false. A path that does not fit the variant is an
     error, which `try_variant_set` turns into NULL.
@@ -141,7 +141,7 @@ def variant_set(call: Invocation) -> Expression:
 
 @function("variant_insert", "try_variant_insert", arity=3)
 def variant_insert(call: Invocation) -> Expression:
-    """variant_insert(variant, path, value): the variant with a new member, or an element that moves others up.
+    """`variant_insert(variant, path, value)`: the variant with a new member, or an element that moves others up.
 
     A key that is taken, or a path that does not fit, is an error, which `try_variant_insert` turns into NULL.
 
@@ -165,7 +165,7 @@ def variant_insert(call: Invocation) -> Expression:
 
 @function("variant_array_append", "try_variant_array_append", arity=3)
 def variant_array_append(call: Invocation) -> Expression:
-    """variant_array_append(variant, path, value): the variant with `value` at the end of the array at a path.
+    """`variant_array_append(variant, path, value)`: the variant with `value` at the end of the array at a path.
 
     A path that does not fit is an error, which `try_variant_array_append` turns into NULL.
 
@@ -184,7 +184,7 @@ def variant_array_append(call: Invocation) -> Expression:
 
 @function("variant_delete", arity=(2, None))
 def variant_delete(call: Invocation) -> Expression:
-    """variant_delete(variant, path, ...): the variant without what is at each path in turn.
+    """`variant_delete(variant, path, ...)`: the variant without what is at each path in turn.
 
     > SELECT variant_delete(parse_json('{"id": 7, "tags": ["x", "y"]}'), '$.id', '$.tags[0]', '$.other')
     {"tags":["y"]}
@@ -206,7 +206,7 @@ def variant_delete(call: Invocation) -> Expression:
 
 @function("variant_strip_nulls", arity=(1, 2), display=shown_as(defaults=[None, "true"]))
 def variant_strip_nulls(call: Invocation) -> Expression:
-    """variant_strip_nulls(variant[, in_arrays]): the variant without null members or, by default, elements.
+    """`variant_strip_nulls(variant[, in_arrays])`: the variant without null members or, by default, elements.
 
     > SELECT variant_strip_nulls(parse_json('{"id": null, "sizes": [1, null]}'))
     {"sizes":[1]}

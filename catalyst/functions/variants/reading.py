@@ -34,7 +34,7 @@ class NotAVariant(AnalysisError):
 
 @scalar("parse_json", takes=[exactly(STRING)], returns=VARIANT, fallible=True)
 def parse_json(texts: Vector) -> Vector:
-    """parse_json(text): JSON text as a VARIANT. Malformed text, or a repeated key, is an error.
+    """`parse_json(text)`: JSON text as a VARIANT. Malformed text, or a repeated key, is an error.
 
     > SELECT parse_json('{"size": 1.50, "id": 7}')
     {"id":7,"size":1.5}
@@ -47,7 +47,7 @@ def parse_json(texts: Vector) -> Vector:
 
 @scalar("try_parse_json", takes=[exactly(STRING)], returns=VARIANT, nulls=Nulls.ADDS)
 def try_parse_json(texts: Vector) -> Vector:
-    """try_parse_json(text): like `parse_json`, but NULL where that fails.
+    """`try_parse_json(text)`: like `parse_json`, but NULL where that fails.
 
     > SELECT try_parse_json('[1, 2]'), try_parse_json('[1,')
     [1,2] | NULL
@@ -57,7 +57,7 @@ def try_parse_json(texts: Vector) -> Vector:
 
 @function("to_variant_object", arity=1)
 def to_variant_object(call: Invocation) -> Expression:
-    """to_variant_object(value): an array, a struct or a map with string keys as a VARIANT.
+    """`to_variant_object(value)`: an array, a struct or a map with string keys as a VARIANT.
 
     > SELECT to_variant_object(named_struct('tags', array('x'), 'id', 7))
     {"id":7,"tags":["x"]}
@@ -72,7 +72,7 @@ def to_variant_object(call: Invocation) -> Expression:
     "variant_get", "try_variant_get", arity=(2, 3), display=lambda name, args: plain_display(name, args[:2])
 )
 def variant_get(call: Invocation) -> Expression:
-    """variant_get(variant, path[, type]): the part of a variant at a path, cast to a type, or else as a variant.
+    """`variant_get(variant, path[, type])`: the part of a variant at a path, cast to a type, or else as a variant.
 
     A path is made of `$`, `.key`, `['key']` and `[0]`; one that leads nowhere gives NULL. A part that does not
     fit the type is an error, which `try_variant_get` turns into NULL.
@@ -94,7 +94,7 @@ def variant_get(call: Invocation) -> Expression:
 
 @function(":", arity=2, display=lambda _, args: plain_display("variant_get", args))
 def variant_path(call: Invocation) -> Expression:
-    """variant:path: the part of a variant at a path, as a variant. `::` casts it.
+    """`variant:path`: the part of a variant at a path, as a variant. `::` casts it.
 
     > SELECT parse_json('{"user": {"langs": ["en", "fr"]}}'):user.langs[1]::string
     fr
@@ -121,7 +121,7 @@ def _extracted(variants: Vector, paths: Vector, name: str, type: t.DataType, zon
 
 @scalar("is_variant_null", takes=[exactly(VARIANT)], returns=BOOLEAN, nulls=Nulls.HANDLES)
 def is_variant_null(variants: Vector) -> Vector:
-    """is_variant_null(variant): whether it is JSON's null. SQL's NULL is not.
+    """`is_variant_null(variant)`: whether it is JSON's null. SQL's NULL is not.
 
     > SELECT is_variant_null(parse_json('null')), is_variant_null(NULL)
     true | false
@@ -132,7 +132,7 @@ def is_variant_null(variants: Vector) -> Vector:
 
 @scalar("is_valid_variant", takes=[exactly(VARIANT)], returns=BOOLEAN)
 def is_valid_variant(variants: Vector) -> Vector:
-    """is_valid_variant(variant): whether it is well formed, as every variant is here.
+    """`is_valid_variant(variant)`: whether it is well formed, as every variant is here.
 
     > SELECT is_valid_variant(parse_json('[]')), is_valid_variant(NULL)
     true | NULL
@@ -142,7 +142,7 @@ def is_valid_variant(variants: Vector) -> Vector:
 
 @function("variant_explode", "variant_explode_outer", arity=1, kind=Kind.GENERATOR, parameters=("input",))
 def variant_explode(call: Invocation) -> Expression:
-    """variant_explode(variant): a row of `pos`, `key` and `value` for each element or member.
+    """`variant_explode(variant)`: a row of `pos`, `key` and `value` for each element or member.
 
     Anything but an array or object makes no rows, or one of NULLs with `variant_explode_outer`.
 

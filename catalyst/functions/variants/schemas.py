@@ -27,7 +27,7 @@ _DATETIMES = (t.DATE, t.TIMESTAMP_NTZ, t.TIMESTAMP)
 
 @scalar("schema_of_variant", takes=[exactly(t.VARIANT)], returns=t.STRING, fallible=True)
 def schema_of_variant(variants: Vector) -> Vector:
-    """schema_of_variant(variant): the type of what it holds.
+    """`schema_of_variant(variant)`: the type of what it holds.
 
     > SELECT schema_of_variant(parse_json('{"sizes": [1, "big"], "price": 9.95}'))
     OBJECT<price: DECIMAL(3,2), sizes: ARRAY<VARIANT>>
@@ -38,7 +38,7 @@ def schema_of_variant(variants: Vector) -> Vector:
 
 @function("schema_of_variant_agg", arity=1, kind=Kind.AGGREGATE)
 def schema_of_variant_agg(call: Invocation) -> Expression:
-    """schema_of_variant_agg(variant): the one type that fits what all the variants of a group hold.
+    """`schema_of_variant_agg(variant)`: the one type that fits what all the variants of a group hold.
 
     > SELECT schema_of_variant_agg(parse_json(j)) FROM VALUES ('{"id": 7}'), ('{"ok": true}') AS t(j)
     OBJECT<id: BIGINT, ok: BOOLEAN>

@@ -1,10 +1,13 @@
 """Every function is documented, and the examples in its documentation are true."""
 
 import re
+from pathlib import Path
 
 import pytest
 
-from catalyst.functions import BUILTINS
+from catalyst.errors import Unsupported
+from catalyst.functions import BUILTINS, reference
+from catalyst.functions.excluded import EXCLUSIONS
 from tests import sqlfile
 
 DOCUMENTED = {function.doc: name for name, function in reversed(BUILTINS.items())}
@@ -25,3 +28,15 @@ def test_examples(session, name):
     for sql, expected in found:
         rows = [row.replace("(empty)", "").strip() for row in sqlfile.answer(session, sql)[1]]
         assert list(filter(None, rows)) == [row.replace("(empty)", "").strip() for row in expected], sql
+
+
+def test_the_reference_page_is_current():
+    written = (Path(__file__).parents[3] / "docs/functions.md").read_text()
+    is_current = written == reference.page()
+    assert is_current, "run scripts/document-functions"
+
+
+def test_an_excluded_function_is_refused_by_name(sql):
+    for name in " ".join(exclusion.names for exclusion in EXCLUSIONS).replace("*", "int").split():
+        with pytest.raises(Unsupported, match=f"`{name}`"):
+            sql(f"SELECT {name.upper()}(1)")
