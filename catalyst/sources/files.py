@@ -15,7 +15,8 @@ from catalyst.sources.errors import CannotInferSchema, DuplicateColumn
 from catalyst.sources.formats import FileFormat, Piece, file_format
 from catalyst.sources.listing import Listed, Listing
 from catalyst.sources.storage import DataFile
-from columnar import Batch, Constant, Vector
+from columnar import Batch, Constant
+from columnar.batch import Column
 from columnar.cache.statistics import ColumnStatistics
 from columnar.lazy import lazy
 from columnar.types import STRING, StructField, StructType
@@ -70,10 +71,10 @@ class _FileSplit(Split):
     def read(self, columns: Sequence[int]) -> Iterator[Batch]:
         places, fields = self._shape.stored_positions, self._shape.schema.fields
         for batch in self._piece.read([places[column] for column in columns if column in places]):
-            vectors: dict[int, Vector] = {}
+            vectors: dict[int, Column] = {}
             for column in columns:
                 if column in places:
-                    vectors[column] = batch[places[column]]
+                    vectors[column] = batch.columns[places[column]]
                 else:
                     vectors[column] = Constant.of(fields[column].type, self._partition[column], batch.length)
             yield Batch(vectors, batch.length)

@@ -8,15 +8,17 @@ from typing import Any
 
 import numpy as np
 
+from columnar import layout
 from columnar.batch import Batch
 from columnar.cache import encoding
 from columnar.cache.encoding import ColumnFormat
 from columnar.cache.statistics import ColumnStatistics
 from columnar.cache.store import Block, BlockStore, StorageLevel
 from columnar.kernels import reduce
+from columnar.kernels.packing import find_extreme_strings
 from columnar.kernels.sketch import sketch_of
 from columnar.layout import Array
-from columnar.types import BINARY, BinaryType, StringType
+from columnar.types import BinaryType, StringType
 from columnar.vector import Dictionary, Vector
 
 _LONGEST_BOUND = 128
@@ -100,11 +102,14 @@ def _statistics(vector: Vector) -> ColumnStatistics:
 
 def _extremes(vector: Vector) -> list[Any]:
     """In SQL's order, so that NaN is the greatest; but strings by their bytes."""
-    if isinstance(vector, Dictionary):
-        vector = vector.dictionary
-    elif vector.valid is not None:
+    if isinstance(vector, Dictionary):  # which is sorted
+        return vector.dictionary.take(np.array([0, len(vector.dictionary) - 1])).to_list()
+    if vector.valid is not None:
         vector = vector.take(vector.valid.nonzero()[0])
-    ordered = vector if vector.type.dtype is not None else vector.retyped(BINARY)
+    if vector.type.dtype is None:
+        rows = np.zeros(2, np.int64)
+        find_extreme_strings(*layout.bytes_of(vector.arrow), rows)
+        return vector.take(rows).to_list()
     one_group = np.zeros(len(vector), np.int64)
-    rows = [reduce.extreme_rows(one_group, 1, ordered, greatest) for greatest in (False, True)]
-    return vector.take(np.concatenate(rows)).to_list()
+    found = [reduce.extreme_rows(one_group, 1, vector, greatest) for greatest in (False, True)]
+    return vector.take(np.concatenate(found)).to_list()

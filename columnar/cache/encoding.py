@@ -11,13 +11,14 @@ import numpy as np
 import pyarrow as pa
 
 from columnar import layout
-from columnar.kernels.delta import accumulate
 from columnar.kernels.keys import factorize
+from columnar.kernels.packing import accumulate, differences, mark, total_of
 from columnar.kernels.sort import sort_order
 from columnar.layout import Array, Bounds, Mask
 from columnar.types import BINARY, BinaryType, DataType, StringType
 from columnar.vector import Constant, Dictionary, Shifted, Vector
 
+_COMPRESSION_PROBE_BYTES = 8192
 _DICTIONARY_PROBE_ROWS = 2048
 _SHARED_DICTIONARY_BYTES = 1 << 16
 
@@ -161,12 +162,26 @@ def encode(vector: Vector, compress: bool) -> tuple[ColumnFormat, bytes]:
         parts.append(np.packbits(vector.valid_mask))
     buffer = b"".join(parts)
     size = len(buffer)
-    if compress:
+    if compress and _may_shrink(buffer, len(vector)):
         packed = lz4.block.compress(buffer, store_size=False)
-        # Decompressing costs more than most of a scan's work on a column, so it has to save a fair amount.
-        if len(packed) < min(size * 0.8, size - len(vector)) or len(packed) < size / 8:
+        if len(packed) < _worthwhile_size(size, len(vector)):
             buffer = packed
     return ColumnFormat(vector.type, len(vector), encoding, has_nulls, size, len(buffer) < size), buffer
+
+
+def _worthwhile_size(size: int, rows: int) -> float:
+    """Decompressing costs more than most of a scan's work on a column, so it has to save a fair amount."""
+    return max(min(size * 0.8, size - rows), size / 8)
+
+
+def _may_shrink(buffer: bytes, rows: int) -> bool:
+    """Tried on a part from the middle, since most encoded numbers do not."""
+    if len(buffer) < 8 * _COMPRESSION_PROBE_BYTES:
+        return True
+    probe = memoryview(buffer)[len(buffer) // 2 :][:_COMPRESSION_PROBE_BYTES]
+    return (
+        len(lz4.block.compress(probe)) / len(probe) < _worthwhile_size(len(buffer), rows) / len(buffer) + 0.15
+    )
 
 
 def raw_size(vector: Vector) -> int:
@@ -174,9 +189,8 @@ def raw_size(vector: Vector) -> int:
     if vector.type.dtype is not None:
         return len(vector) * (16 if vector.is_wide else vector.type.dtype.itemsize)
     if isinstance(vector, Dictionary):
-        return int(np.diff(layout.offsets_of(vector.dictionary.arrow)).take(vector.codes).sum()) + 8 * len(
-            vector
-        )
+        sizes = np.diff(layout.offsets_of(vector.dictionary.arrow))
+        return total_of(vector.codes, sizes) + 8 * len(vector)
     return vector.arrow.nbytes
 
 
@@ -191,9 +205,9 @@ def _choose(vector: Vector) -> tuple[Encoding, list[Any]]:
     if low == high:
         return Repeated(Vector.from_list(vector.type, [low])), []
     if values.itemsize > 2 and high - low < 128 * len(values):
-        deltas = np.diff(values.astype(np.int64), prepend=values[0])
-        if deltas.min() >= -128 and deltas.max() <= 127:
-            return Delta(int(values[0]), (low, high)), [deltas.astype(np.int8)]
+        deltas = np.empty(len(values), np.int8)
+        if differences(values, deltas):
+            return Delta(int(values[0]), (low, high)), [deltas]
     base = (low + high + 1) // 2
     dtype = layout.narrowest_dtype(low - base, high - base)
     if dtype is not None and dtype.itemsize < values.itemsize:
@@ -215,6 +229,8 @@ def _as_is(vector: Vector) -> tuple[Encoding, list[Any]]:
 
 def _as_dictionary(strings: Vector, valid: Mask | None) -> Dictionary | None:
     """Built on bytes, so that values that a collation calls equal stay apart."""
+    if isinstance(strings, Dictionary) and len(strings.dictionary) * 4 <= len(strings):
+        return _recoded(strings, valid)
     exact = strings.retyped(BINARY)
     probe = exact.slice(0, _DICTIONARY_PROBE_ROWS)
     if len(probe) == _DICTIONARY_PROBE_ROWS and len(factorize([probe]).first_rows) > 0.97 * len(probe):
@@ -222,13 +238,32 @@ def _as_dictionary(strings: Vector, valid: Mask | None) -> Dictionary | None:
     ids, first_rows = factorize([exact])
     if len(first_rows) * 4 > len(strings):
         return None
-    entries = exact.take(first_rows).flat()
+    codes, dictionary = _sorted_dictionary(exact.take(first_rows).flat(), strings.type)
+    return Dictionary(codes.take(ids), dictionary, valid)
+
+
+def _recoded(strings: Dictionary, valid: Mask | None) -> Dictionary:
+    """Without the entries that are unused or repeated, and without hashing every row."""
+    is_used = np.zeros(len(strings.dictionary), np.bool_)
+    mark(np.ascontiguousarray(strings.codes if valid is None else strings.codes[valid]), is_used)
+    entries = strings.dictionary.retyped(BINARY).take(is_used.nonzero()[0])
+    ids, first_rows = factorize([entries])
+    codes, dictionary = _sorted_dictionary(entries.take(first_rows).flat(), strings.type)
+    table = np.zeros(len(is_used), codes.dtype)
+    table[is_used] = codes.take(ids)
+    if table.dtype == strings.codes.dtype and (table == np.arange(len(table))).all():
+        return Dictionary(np.ascontiguousarray(strings.codes), dictionary, valid)
+    return Dictionary(table.take(strings.codes), dictionary, valid)
+
+
+def _sorted_dictionary(entries: Vector, type: DataType) -> tuple[Array, Vector]:
+    """The code of each of some distinct binary entries, and those that are not NULL in order."""
     order = sort_order([entries])[entries.null_count :]
     codes: Array = np.zeros(len(entries), layout.narrowest_dtype(0, len(entries)))
     codes[order] = np.arange(len(order))
-    dictionary = entries.take(order).retyped(strings.type)
+    dictionary = entries.take(order).retyped(type)
     if dictionary.nbytes <= _SHARED_DICTIONARY_BYTES:
         offsets, data = layout.bytes_of(dictionary.arrow)
-        content = (strings.type, offsets.tobytes(), data[: offsets[-1]].tobytes())
+        content = (type, offsets.tobytes(), data[: offsets[-1]].tobytes())
         dictionary = _shared_dictionaries.setdefault(content, dictionary)
-    return Dictionary(codes.take(ids), dictionary, valid)
+    return codes, dictionary

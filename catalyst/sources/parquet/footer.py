@@ -28,6 +28,9 @@ _CACHED_BYTES = 16 << 20
 """Of footers as they are stored; parsed, they take several times more."""
 _DICTIONARY_BYTES_PER_VALUE = 8
 """A chunk of strings that averages less is mostly codes. Others would have to be hashed to give codes."""
+_PLAIN_TYPES = {pa.int32(), pa.int64(), pa.float32(), pa.float64(), pa.date32()} | {
+    pa.timestamp("us", zone) for zone in (None, "UTC")
+}
 _TO_MICROS = {"milliseconds": (1000, 1), "microseconds": (1, 1), "nanoseconds": (1, 1000)}
 
 
@@ -94,6 +97,18 @@ class Footer:
         except (KeyError, ValueError):
             pass
         return t.StructType(tuple(t.StructField(name, self.type(i)) for i, name in enumerate(self.names)))
+
+    def plain_column(self, column: int) -> tuple[t.DataType, bool] | None:
+        """Its type and whether it may be NULL, if it is not nested and stores its values as we hold them."""
+        type, leaf = self.type(column), self.metadata.schema.column(self.leaves[column][0])
+        arrow = self._fields[column].type
+        if isinstance(type, t.DecimalType):
+            is_plain = pa.types.is_decimal(arrow) and leaf.physical_type in ("INT32", "INT64")
+        elif isinstance(type, t.StringType | t.BinaryType):
+            is_plain = leaf.physical_type == "BYTE_ARRAY"
+        else:
+            is_plain = arrow in _PLAIN_TYPES and leaf.physical_type != "INT96"
+        return (type, leaf.max_definition_level > 0) if is_plain else None
 
     def is_mostly_codes(self, group: int, column: int) -> bool:
         if not isinstance(self.type(column), t.StringType | t.BinaryType):

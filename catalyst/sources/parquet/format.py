@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -16,11 +17,12 @@ from catalyst.sources import schemas, storage
 from catalyst.sources.errors import ReadFailed
 from catalyst.sources.formats import FileFormat, FileWriter, Piece
 from catalyst.sources.legacy_calendar import Rebase
+from catalyst.sources.parquet.chunks import Chunk
 from catalyst.sources.parquet.footer import SPARK_SCHEMA, Footer, footer_of, open_reader
 from catalyst.sources.storage import DataFile
 from columnar import Batch, Constant, Vector, bridge
 from columnar import types as t
-from columnar.batch import BATCH_ROWS
+from columnar.batch import BATCH_ROWS, Column, Deferred
 from columnar.cache.statistics import ColumnStatistics
 
 _LEAST_ROWS = 8192
@@ -117,9 +119,12 @@ class _OpenedFile:
             self._places[column] = schemas.find_field(self.footer.names, name, self.format.case_sensitive)
         return self._places[column]
 
-    def vector(self, column: int, place: int, stored: pa.Array | pa.ChunkedArray) -> Vector:
+    def vector(self, column: int, place: int, stored: Column) -> Vector:
+        with storage.blaming(self.file):
+            return self._conformed(column, place, stored if isinstance(stored, Vector) else stored.load())
+
+    def _conformed(self, column: int, place: int, vector: Vector) -> Vector:
         declared = self.schema.fields[column]
-        vector = bridge.import_array(stored)
         if isinstance(vector.type, t.IntegralType) and vector.type != self.footer.type(place):
             vector = vector.retyped(self.footer.type(place))  # a decimal, as `simplify` has it read
         if self.rebase:
@@ -187,19 +192,37 @@ class _RowGroups(Piece):
         with storage.reading(opened.file) as stream:
             places = {column: opened.place(column) for column in columns}
             present = sorted({place for place in places.values() if place is not None})
-            for length, arrays in self._arrays(stream, present):
-                vectors = {
+            chunks = {place: chunk for place in present if (chunk := self._chunk(stream, place))}
+            decoders = {place: chunk.vectors() for place, chunk in chunks.items()}
+            others = [place for place in present if place not in chunks]
+            for length, arrays in self._arrays(stream, others):
+                stored: dict[int, Column] = dict(zip(others, map(bridge.import_array, arrays)))
+                for place, decoder in decoders.items():
+                    # A column of a single batch is decoded only if some rows get as far as needing it.
+                    stored[place] = (
+                        Deferred(chunks[place].first_vector) if length == self.rows else next(decoder)
+                    )
+                vectors: dict[int, Column] = {
                     column: Constant.null(opened.schema.fields[column].type, length)
                     if place is None
-                    else opened.vector(column, place, arrays[present.index(place)])
+                    else Deferred(partial(opened.vector, column, place, stored[place]))
                     for column, place in places.items()
                 }
                 storage.check_unchanged(opened.file)
                 yield Batch(vectors, length)
 
+    def _chunk(self, stream: pa.NativeFile, place: int) -> Chunk | None:
+        """A few rows are left to Arrow, which needs no kernel to be loaded."""
+        footer = self._opened.footer
+        if self.rows < _LEAST_ROWS or len(self._groups) > 1 or not (plain := footer.plain_column(place)):
+            return None
+        stored = footer.metadata.row_group(self._groups[0]).column(footer.leaves[place][0])
+        return Chunk.read(stream, stored, *plain, self.rows)
+
     def _arrays(self, stream: pa.NativeFile, places: list[int]) -> Iterator[tuple[int, list[pa.Array]]]:
+        lengths = [min(BATCH_ROWS, self.rows - start) for start in range(0, self.rows, BATCH_ROWS)]
         if not places:
-            yield from ((min(BATCH_ROWS, self.rows - start), []) for start in range(0, self.rows, BATCH_ROWS))
+            yield from ((length, []) for length in lengths)
             return
         footer = self._opened.footer
         leaves = [leaf for place in places for leaf in footer.leaves[place]]
@@ -211,8 +234,14 @@ class _RowGroups(Piece):
             reader = open_reader(
                 stream, metadata=footer.metadata, read_dictionary=coded, buffer_size=_STREAM_BUFFER
             )
-            for batch in reader.iter_batches(BATCH_ROWS, self._groups, leaves, use_threads=False):
-                yield batch.num_rows, batch.columns
+            batches = reader.iter_batches(BATCH_ROWS, self._groups, leaves, use_threads=False)
+            for length in lengths:  # Arrow cuts a batch short where a dictionary changes
+                parts: list[pa.RecordBatch] = []
+                while sum(map(len, parts)) < length and (part := next(batches, None)) is not None:
+                    parts.append(part)
+                if sum(map(len, parts)) != length:
+                    raise ValueError("a row group does not have as many rows as the footer says")
+                yield length, pa.Table.from_batches(parts).columns
 
 
 def _combined(parts: Sequence[ColumnStatistics]) -> ColumnStatistics:
