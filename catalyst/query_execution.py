@@ -164,7 +164,7 @@ class QueryExecution:
         with as_sql_errors():
             if self._kept is not None and self._kept.still_fits(self._shared.cache.registry, self._estimate):
                 return self._kept.physical
-            physical = self._prepare(self.sparkPlan)
+            physical = self._prepare(self.sparkPlan, self.commandExecuted)
             self._keep(physical)
             return physical
 
@@ -303,14 +303,14 @@ class QueryExecution:
 
     def _plan_for_cache(self, plan: LogicalPlan) -> PhysicalPlan:
         optimized = self._optimize(self._shared.cache.substitute(plan, whole=False))
-        return self._prepare(self._planner(optimized))
+        return self._prepare(self._planner(optimized), plan)
 
-    def _prepare(self, plan: PhysicalPlan) -> PhysicalPlan:
+    def _prepare(self, plan: PhysicalPlan, analyzed: LogicalPlan) -> PhysicalPlan:
         if self._shared.cluster is None:
             return prepare(plan, self._planner)
         from catalyst.planner.distribution import Distribution
 
-        return prepare(plan, self._planner, Distribution(self._planner, self.settings))
+        return prepare(plan, self._planner, Distribution(self._planner, self.settings, analyzed))
 
     def _nested(self, plan: LogicalPlan) -> QueryExecution:
         nested = QueryExecution(self._session, plan, None, self.control, self.settings)

@@ -21,7 +21,7 @@ def scheduler():
     """The address of a local Dask scheduler with two workers."""
     from catalyst.execution.cluster.local import LocalProcesses
 
-    with closing(LocalProcesses(2)) as processes:
+    with closing(LocalProcesses(2, worker_memory=2 << 30)) as processes:
         yield processes.address
 
 

@@ -18,6 +18,7 @@ from catalyst.expressions.casts import cast
 from catalyst.expressions.coercion import plain, wider_type
 from catalyst.expressions.function import bind
 from catalyst.logical import unresolved as u
+from catalyst.logical.hints import ResolvedHint, UnresolvedHint
 from catalyst.logical.operators import Filter, Generate, Limit, LocalRelation, Range, Relation, View
 from catalyst.logical.plan import LogicalPlan
 from catalyst.logical.rewriting import renew
@@ -143,6 +144,13 @@ def with_names(source: Resolved, names: Sequence[str], context: Context) -> Logi
         if isinstance(plan, Generate) and plan.generated == columns:
             return plan.replace(generated=renamed)
     return project(without_repeats(_renamed(c, name, context) for c, name in zip(columns, names)), plan)
+
+
+@resolves_plan(UnresolvedHint)
+def resolve_hint(node: UnresolvedHint, context: Context) -> Resolved:
+    plan, scope = context.resolve(node.child)
+    view = context.within.key if isinstance(context.within, definitions.View) else None
+    return Resolved(ResolvedHint("", view, plan, hint=node.hint), scope)
 
 
 @resolves_plan(u.TableSample)

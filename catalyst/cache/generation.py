@@ -77,6 +77,10 @@ class Generation:
     def columns(self) -> Iterator[CachedColumn]:
         return (column for batch in self.batches for column in batch.columns)
 
+    def bytes_by_worker(self) -> Mapping[str, int]:
+        """How much of it each worker of a cluster holds."""
+        return {}
+
     def ranges(self, position: int) -> ColumnRanges:
         if position not in self._ranges:
             statistics = [batch.columns[position].statistics for batch in self.batches]

@@ -14,6 +14,7 @@ from catalyst.logical.unresolved import Name
 from catalyst.parser import driver, literals
 from catalyst.parser.errors import SqlSyntaxError
 from catalyst.parser.grammar.types import UnknownType
+from catalyst.parser.hints import with_hints
 from catalyst.parser.keywords import KEYWORDS
 from catalyst.parser.quoting import reread_quotes
 from catalyst.parser.settings_statements import parse_setting
@@ -21,6 +22,7 @@ from catalyst.parser.tables import load_tables
 from catalyst.parser.tokens import Tokens, check_length
 from catalyst.parser.variables import substitute_variables
 from catalyst.settings import Settings
+from catalyst.trees.node import TreeNode
 from columnar.types import DataType
 
 __all__ = [
@@ -81,7 +83,8 @@ def _parse(text: str, goal: str, settings: Settings | None = None) -> Any:
     if "IDENTIFIER" in tokens.kinds and goal != "name":
         _spell_out_identifiers(tokens)
     _number_parameters(tokens)
-    return driver.parse(tokens, goal, grammar)
+    parsed = driver.parse(tokens, goal, grammar)
+    return with_hints(parsed, tokens.hints) if tokens.hints and isinstance(parsed, TreeNode) else parsed
 
 
 def _spell_out_identifiers(tokens: Tokens) -> None:

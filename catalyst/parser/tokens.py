@@ -74,6 +74,8 @@ class Tokens:
         self.values: list[str] = []
         self.starts: list[int] = []
         self.ends: list[int] = []
+        self.hints: dict[Origin, list[str]] = {}
+        """The `/*+ ... */` comments after each SELECT."""
         resume: int | None = 0
         while resume is not None:
             resume = self._scan(resume, keywords)
@@ -151,7 +153,12 @@ class Tokens:
             elif group != "comment":
                 kind = "<number>" if group == "number" else "<string>"
             elif value == "/*":
-                return self._comment_end(match.end())
+                end = self._comment_end(match.end())
+                if self.text.startswith("+", match.end()) and kinds[-1:] == ["SELECT"]:
+                    self.hints.setdefault(self.origin(len(kinds) - 1), []).append(
+                        self.text[match.end() : end]
+                    )
+                return end
             else:
                 continue
             kinds.append(kind)
@@ -163,7 +170,6 @@ class Tokens:
         return None
 
     def _comment_end(self, position: int) -> int:
-        """Hints are comments too: the planner has no use for them."""
         depth = 1
         for mark in _COMMENT_MARK.finditer(self.text, position):
             depth += 1 if mark[0] == "/*" else -1

@@ -34,7 +34,8 @@ from catalyst.execution.window import WindowExec
 from catalyst.expressions.aggregates import WindowCall
 from catalyst.expressions.base import Alias, Expression, unaliased
 from catalyst.expressions.python_call import PythonCall
-from catalyst.logical.operators import Join
+from catalyst.logical.hints import JoinHint, JoinHints
+from catalyst.logical.operators import Join, JoinKind
 from catalyst.logical.plan import LogicalPlan
 from catalyst.planner.planner import Planner
 from catalyst.settings import Settings
@@ -49,7 +50,8 @@ _MANY_ROWS = 1 << 20
 class Distribution:
     """Places the operators of one statement."""
 
-    def __init__(self, planner: Planner, settings: Settings) -> None:
+    def __init__(self, planner: Planner, settings: Settings, analyzed: LogicalPlan) -> None:
+        self._hints = JoinHints(analyzed)
         self._planner, self._settings = planner, settings
         self._few_rows = min(settings[MIN_ROWS], _FEW_ROWS)
         self._next_stage = itertools.count(1).__next__
@@ -118,10 +120,10 @@ class Distribution:
         below: PhysicalPlan,
         partitioning: Partitioning,
         keys: Sequence[Expression] = (),
-        is_hinted: bool = False,
+        is_fixed: bool = False,
     ) -> ExchangeExec:
         stage = below.stage if isinstance(below, GatherExec) else 0
-        return ExchangeExec(_on_workers(below), stage, partitioning, tuple(keys), is_hinted)
+        return ExchangeExec(_on_workers(below), stage, partitioning, tuple(keys), is_fixed)
 
     def _over_exchange(
         self,
@@ -181,30 +183,39 @@ class Distribution:
 
     def _join(self, join: JoinExec | NullAwareMarkJoinExec, plan: Join) -> PhysicalPlan | None:
         if isinstance(join, NullAwareMarkJoinExec):
-            return self._broadcast(join, join.right, join.left, plan, False)
+            return self._broadcast(join, join.right, join.left, plan, is_fixed=True)
         if not any(isinstance(child, GatherExec) for child in join.children):
             return None
-        if not join.keys:
-            join = join if can_broadcast(join) else join.replace(builds_left=not join.builds_left)
-            return self._broadcast(join, *join.sides, plan, False) if can_broadcast(join) else None
+        # The join with either side built, the planner's own choice first.
+        sides = [(join.builds_left, True), (not join.builds_left, join.kind is not JoinKind.SINGLE)]
+        choices = [join.replace(builds_left=is_left) for is_left, is_possible in sides if is_possible]
+        hints = [self._hints.of(plan.left if choice.builds_left else plan.right) for choice in choices]
+        for choice, hint in zip(choices, hints):
+            if (hint is JoinHint.BROADCAST or not join.keys) and can_broadcast(choice):
+                return self._broadcast(choice, *choice.sides, plan, is_fixed=True)
         build, probe = join.sides
-        if not isinstance(probe, GatherExec):  # the larger side is here already
+        is_fixed = JoinHint.SHUFFLE in hints
+        if not join.keys or not (
+            is_fixed or isinstance(probe, GatherExec)
+        ):  # the larger side is here already
             return None
-        size = self._planner.estimate(plan.left if join.builds_left else plan.right).rows * row_bytes(
-            build.output
-        )
-        if can_broadcast(join) and size <= self._settings[BROADCAST_THRESHOLD]:
-            return self._broadcast(join, build, probe, plan, False)
-        left = self._exchange(join.left, Partitioning.HASH, [key.left for key in join.keys])
-        right = self._exchange(join.right, Partitioning.HASH, [key.right for key in join.keys])
+        rows = self._planner.estimate(plan.left if join.builds_left else plan.right).rows
+        if (
+            not is_fixed
+            and can_broadcast(join)
+            and rows * row_bytes(build.output) <= self._settings[BROADCAST_THRESHOLD]
+        ):
+            return self._broadcast(join, build, probe, plan, is_fixed=False)
+        left = self._exchange(join.left, Partitioning.HASH, [key.left for key in join.keys], is_fixed)
+        right = self._exchange(join.right, Partitioning.HASH, [key.right for key in join.keys], is_fixed)
         return self._gathered(join.replace(left=left, right=right), plan)
 
     def _broadcast(
-        self, join: PhysicalPlan, build: PhysicalPlan, probe: PhysicalPlan, plan: Join, is_hinted: bool
+        self, join: PhysicalPlan, build: PhysicalPlan, probe: PhysicalPlan, plan: Join, is_fixed: bool
     ) -> PhysicalPlan | None:
         if not isinstance(probe, GatherExec):
             return None
-        everywhere = self._exchange(build, Partitioning.BROADCAST, is_hinted=is_hinted)
+        everywhere = self._exchange(build, Partitioning.BROADCAST, is_fixed=is_fixed)
         moved = join.map_children(lambda child: everywhere if child is build else probe.child)
         return self._gathered(moved, plan, probe.stage)
 

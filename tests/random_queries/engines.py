@@ -66,8 +66,8 @@ def _cell(text, type):
 
 
 class Firesteel:
-    def __init__(self, seed, settings):
-        self._session = SQLContext(conf=_BASE | settings)
+    def __init__(self, seed, settings, cluster=None):
+        self._session = SQLContext(conf=_BASE | settings, cluster=cluster)
         for statement in tables.statements(seed):
             self._session.sql(statement)
         for table in tables.SIZES if _CACHED.items() <= settings.items() else ():

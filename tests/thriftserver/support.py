@@ -73,8 +73,8 @@ def request(server, path, body=None, user=None, password=None, **headers):
         return response.status, response.read().decode()
 
 
-def eventually(condition):
-    deadline = time.monotonic() + 30
+def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)

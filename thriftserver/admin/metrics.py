@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 
-from thriftserver.admin import reports
+from thriftserver.admin import reports, workers
 from thriftserver.admin.history import SECONDS_BUCKETS
-from thriftserver.admin.statements import OUTCOMES
+from thriftserver.admin.statements import OUTCOMES, Json
 
 if TYPE_CHECKING:
     from thriftserver.server import Server
@@ -30,6 +30,14 @@ _FROM_CACHE = {
     "hits": "Scans served by what is cached now.",
     "batches_read": "Batches read from what is cached now.",
     "batches_skipped": "Batches of what is cached now that statistics let scans skip.",
+}
+_FROM_WORKER = {
+    "threads": "A worker's threads.",
+    "tasks": "The tasks that a worker is running.",
+    "resident_bytes": "A worker's memory in use.",
+    "limit_bytes": "A worker's memory limit.",
+    "spilled_bytes": "What a worker has moved to its disk.",
+    "cached_bytes": "A worker's share of the cached tables.",
 }
 
 
@@ -66,3 +74,20 @@ class _Collector:
         yield GaugeMetricFamily("firesteel_cache_entries", "Cached tables and queries.", len(cached))
         for key, meaning in _FROM_CACHE.items():
             yield GaugeMetricFamily(f"firesteel_cache_{key}", meaning, sum(row[key] or 0 for row in cached))
+        if status["cluster"]:
+            yield from _cluster_metrics(workers.report(self._server))
+
+
+def _cluster_metrics(cluster: Json) -> Iterator[Metric]:
+    found = cluster["workers"]
+    yield GaugeMetricFamily(
+        "firesteel_cluster_connected", "Whether the scheduler answers.", cluster["connected"]
+    )
+    yield GaugeMetricFamily("firesteel_cluster_workers", "Workers that have joined.", len(found))
+    unfit = sum(bool(worker["problem"]) for worker in found)
+    yield GaugeMetricFamily("firesteel_cluster_unfit_workers", "Workers that cannot be used.", unfit)
+    for key, meaning in _FROM_WORKER.items():
+        gauge = GaugeMetricFamily(f"firesteel_worker_{key}", meaning, labels=["worker"])
+        for worker in found:
+            gauge.add_metric([worker["address"]], worker[key])
+        yield gauge

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from catalyst.commands.results import redacted
 from catalyst.settings import KNOWN
+from thriftserver.admin import workers
 from thriftserver.admin.guard import Caller
 from thriftserver.admin.statements import Json, Statement
 from thriftserver.redaction import HIDDEN, mentions_secret
@@ -37,6 +38,7 @@ def status(server: Server) -> Json:
         "resident_bytes": memory.resident,
         "reserved_bytes": memory.reserved,
         "limit_bytes": server.root.state.shared.budget.limit,
+        "cluster": workers.summary(server),
     }
 
 

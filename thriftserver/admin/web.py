@@ -13,7 +13,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from werkzeug.exceptions import Conflict, Forbidden, HTTPException, NotFound, UnprocessableEntity
 
 from catalyst.errors import SqlError
-from thriftserver.admin import guard, metrics, reports
+from thriftserver.admin import guard, metrics, reports, workers
 from thriftserver.admin.backup import back_up
 from thriftserver.admin.statements import Json
 from thriftserver.wire.http import CHALLENGE
@@ -147,6 +147,7 @@ _API: list[tuple[str, str, bool, Callable[..., Any]]] = [
     ("POST", "kill", False, _kill),
     ("GET", "cache", True, _cache),
     ("POST", "cache/<any(add, drop, clear):action>", True, _change_cache),
+    ("GET", "workers", True, workers.report),
     ("GET", "config", True, reports.configuration),
     ("POST", "backup", True, _backup),
     ("POST", "stop", True, _stop),

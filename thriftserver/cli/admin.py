@@ -76,6 +76,8 @@ def _show_status(status: Json) -> None:
         ),
         "Memory": f"{used} of {limit} reserved, {resident} resident",
     }
+    if cluster := status.get("cluster"):
+        rows["Cluster"] = f"{cluster['workers']} workers" if cluster["connected"] else "reconnecting"
     print_table((), rows.items())
 
 
@@ -84,6 +86,32 @@ def _show_status(status: Json) -> None:
 def status(api: AdminApi) -> Json:
     """Say how the server is doing."""
     return api.get("status")
+
+
+def _show_workers(cluster: Json) -> None:
+    if cluster["scheduler"] is None:
+        click.echo("This server has no cluster.")
+        return
+    click.echo(f"Scheduler {cluster['scheduler']}{'' if cluster['connected'] else ', reconnecting'}")
+    rows = [
+        (
+            *(worker[key] for key in ("address", "threads", "tasks")),
+            *(size_text(worker[f"{key}_bytes"]) for key in ("resident", "limit", "spilled")),
+            ", ".join(f"{entry['name']} {size_text(entry['bytes'])}" for entry in worker["cached"]),
+        )
+        for worker in cluster["workers"]
+    ]
+    print_table(("worker", "threads", "tasks", "resident", "limit", "spilled", "cached"), rows)
+    for worker in cluster["workers"]:
+        if worker["problem"]:
+            click.echo(printable(f"The worker {worker['address']} {worker['problem']}."))
+
+
+@admin.command()
+@_calls_server(_show_workers)
+def workers(api: AdminApi) -> Json:
+    """List the cluster's workers, and what each has cached."""
+    return api.get("workers")
 
 
 def _show_sessions(sessions: Json) -> None:

@@ -169,6 +169,8 @@ def _welcome(server: Server, sample: bool) -> str:
         lines.insert(2, f"  PyHive   hive.connect({options.host!r}, {ports.port})")
     if options.paths:
         lines.append(f"  Tables   {', '.join(server.tables)}")
+    if cluster := server.root.state.shared.cluster:
+        lines.append(f"  Cluster  {cluster.address}, {len(cluster.workers)} worker(s)")
     if sample:
         from thriftserver.cli.sample import QUERY
 

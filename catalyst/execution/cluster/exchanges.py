@@ -54,8 +54,8 @@ class ExchangeExec(Boundary):
     stage: int
     partitioning: Partitioning
     keys: tuple[Expression, ...] = ()
-    is_hinted: bool = False
-    """Whether a hint chose `partitioning`, which then holds whatever the size."""
+    is_fixed: bool = False
+    """Whether `partitioning` holds whatever the size: a hint chose it, or the join has no keys."""
 
     def describe(self) -> str:
         keys = f"({', '.join(map(str, self.keys))})" if self.keys else ""

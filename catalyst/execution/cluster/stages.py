@@ -204,7 +204,7 @@ class Stages:
     def _broadcasts(self, join: JoinExec, exchange: ExchangeExec, size: int) -> bool:
         if not can_broadcast(join):
             return False
-        if exchange.is_hinted or not join.keys:
+        if exchange.is_fixed:
             return exchange.partitioning is Partitioning.BROADCAST
         return size <= min(self.run.settings[BROADCAST_THRESHOLD], self.task_bytes)
 

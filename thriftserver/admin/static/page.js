@@ -134,6 +134,24 @@ function cacheSection(cache) {
   ];
 }
 
+const WORKER_COLUMNS = [
+  ["Worker", (w) => w.address],
+  ["Tasks / threads", (w) => `${w.tasks} / ${w.threads}`, "number"],
+  ["Memory", (w) => size(w.resident_bytes), "number"],
+  ["Limit", (w) => size(w.limit_bytes), "number"],
+  ["On disk", (w) => size(w.spilled_bytes), "number"],
+  ["Cached", (w) => w.cached.map((entry) => `${entry.name} ${size(entry.bytes)}`).join(", "), "wide"],
+];
+
+function workersSection(cluster) {
+  if (!cluster) return note("Only administrators see the workers.");
+  if (!cluster.connected) return note(`Reconnecting to the scheduler at ${cluster.scheduler}.`);
+  return [
+    table(WORKER_COLUMNS, cluster.workers, "No worker has joined."),
+    ...cluster.workers.filter((w) => w.problem).map((w) => note(`The worker ${w.address} ${w.problem}.`)),
+  ];
+}
+
 function tiles(status) {
   const figures = {
     Sessions: count(status.sessions),
@@ -160,6 +178,8 @@ async function refresh() {
   draw("sessions", sessions, (rows) => table(SESSION_COLUMNS, rows, "No session is open."));
   draw("memory", memory, (samples) => memoryChart(samples, status.limit_bytes));
   draw("cache", cache, cacheSection);
+  byId("cluster").hidden = !status.cluster;
+  if (status.cluster) draw("workers", status.is_admin ? await call("workers") : null, workersSection);
   if (followed) await showStatement(followed);
   report("");
 }
