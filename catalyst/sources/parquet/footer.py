@@ -101,7 +101,7 @@ class Footer:
     def plain_column(self, column: int) -> tuple[t.DataType, bool] | None:
         """Its type and whether it may be NULL, if it is not nested and stores its values as we hold them."""
         type, leaf = self.type(column), self.metadata.schema.column(self.leaves[column][0])
-        arrow = self._fields[column].type
+        arrow = self.fields[column].type
         if isinstance(type, t.DecimalType):
             is_plain = pa.types.is_decimal(arrow) and leaf.physical_type in ("INT32", "INT64")
         elif isinstance(type, t.StringType | t.BinaryType):
