@@ -13,6 +13,7 @@ from catalyst.execution.selection import Selector
 from catalyst.expressions.base import TRUE, Attribute, Expression, Literal, SortOrder
 from catalyst.expressions.predicates import Comparison, IsNull, any_of
 from catalyst.expressions.pruning import has_bounds, may_match
+from catalyst.sources.base import Split
 from columnar import Batch, Vector
 from columnar.cache.statistics import ColumnRanges, ColumnStatistics
 from columnar.kernels import sort
@@ -33,6 +34,8 @@ class Pieces:
     count_scan: Callable[[int, int], None] = lambda read, skipped: None
     generation: Generation | None = None
     """Of which they are the batches, if they are cached."""
+    splits: Sequence[Split] | None = None
+    """What they are, if they are parts of files."""
 
     def matching(self, condition: Expression) -> list[int]:
         """Those that may have a row that meets the condition."""

@@ -144,7 +144,7 @@ class FileScanExec(PruningScan):
             return (batch.rekeyed(positions, self.ids) for batch in batches if batch)
 
         ranges = cache(lambda column: ColumnRanges.of(column.type, statistics(column), rows))
-        return Pieces("splits", rows, statistics, ranges, read)
+        return Pieces("splits", rows, statistics, ranges, read, splits=splits)
 
     def _splits(self, run: Run, snapshot: Snapshot) -> Sequence[Split]:
         """Without those of the files that a table's log rules out, which are never opened."""

@@ -41,6 +41,7 @@ from catalyst.planner.planner import Planner
 from catalyst.settings import Settings
 
 _ROW_BY_ROW = (ProjectExec, FilterExec, ExpandExec, GenerateExec, EvalPythonExec, SharedTableExec)
+_MAY_SPILL = (HashAggregateExec, JoinExec, NullAwareMarkJoinExec, SortExec, WindowExec)
 _INDIFFERENT_TO_ORDER = ("count", "sum", "avg", "min", "max")
 _FEW_ROWS = 50_000
 """So many groups are merged, and so many rows sorted, on the server sooner than another stage could start."""
@@ -225,5 +226,13 @@ def _on_workers(plan: PhysicalPlan) -> PhysicalPlan:
 
 
 def _is_repeatable(node: PhysicalPlan) -> bool:
-    """A lost task is run again, and must give the same rows. Built-in random functions do, from their seeds."""
-    return all(call.function.deterministic for value in node.computed for call in value.find_all(PythonCall))
+    """A lost task is run again, and must give the same rows.
+
+    Built-in random functions do, from their seeds, if the rows come in the same order. Spilling may change that.
+    """
+    if all(value.deterministic for value in node.computed):
+        return True
+    calls = [call for value in node.computed for call in value.find_all(PythonCall)]
+    return all(call.function.deterministic for call in calls) and not any(
+        child.contains(_MAY_SPILL) for child in node.children
+    )

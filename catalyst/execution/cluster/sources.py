@@ -39,10 +39,7 @@ def partitions_of(
             Partition({slot: Feed([piece], shipped)}, size, home)
             for piece, size, home in generation.pieces(kept, scan.relation.positions, stages)
         ]
-    elif isinstance(scan, FileScanExec):
-        splits = run.snapshots[scan.relation.source].splits
-        if not all(split.is_portable for split in splits):
-            return None
+    elif (splits := pieces.splits) is not None and all(split.is_portable for split in splits):
         condition, kept = scan.needed(run, pieces, filters)
         partitions = [
             Partition({slot: Feed([SplitPiece(splits[n])], shipped)}, _size(splits[n], scan.output))

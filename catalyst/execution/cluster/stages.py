@@ -295,6 +295,8 @@ class Stages:
 
 
 def _filters_below(node: PhysicalPlan, filters: Filters) -> Filters:
+    if not all(value.deterministic for value in node.computed):  # which row gets which value must not vary
+        return ()
     match node:
         case ProjectExec():
             return runtime_filters.through(filters, node.columns)
