@@ -187,7 +187,9 @@ struct TGetInfoResp {
 
 // ---- Following an operation ----
 
-enum TOperationState { RUNNING = 1, FINISHED = 2, CANCELED = 3, CLOSED = 4, ERROR = 5, TIMEDOUT = 8 }
+enum TOperationState {
+  INITIALIZED = 0, RUNNING = 1, FINISHED = 2, CANCELED = 3, CLOSED = 4, ERROR = 5, PENDING = 7, TIMEDOUT = 8
+}
 enum TJobExecutionStatus { IN_PROGRESS = 0, COMPLETE = 1, NOT_AVAILABLE = 2 }
 
 struct TProgressUpdateResp {

@@ -25,7 +25,7 @@ from thriftserver.admission import Admission
 from thriftserver.errors import BadRequest, CannotRewind, TimedOut, WrongState, as_sql_error
 from thriftserver.handles import Handle
 from thriftserver.options import Limits
-from thriftserver.results import ResultBuffer
+from thriftserver.results import Lot, ResultBuffer
 from thriftserver.wire.idl import tcli
 from thriftserver.wire.rowsets import Chunk, ResultFormat
 
@@ -169,8 +169,8 @@ class Operation:
                 self.control.check()
                 answer = task.work(self.control)
                 self._format = task.formatter(answer.schema, answer.zone)
-                chunks = self._chunks(answer.batches, self._format, task.row_limit or math.inf)
-                self._results = ResultBuffer(chunks, self._limits, self.session.context.state.shared.budget)
+                lots = self._lots(answer.batches, self._format, task.row_limit or math.inf)
+                self._results = ResultBuffer(lots, self._limits, self.session.context.state.shared.budget)
                 self._results.prefetch(FIRST_PAGE_ROWS)
                 self._become(State.FINISHED)
             except Exception as error:
@@ -212,17 +212,41 @@ class Operation:
         if now > self._deadline:
             self._stop(State.TIMEDOUT, TimedOut(seconds=self._timeout))
 
-    def _chunks(
+    def read_ahead(self) -> None:
+        self._tend(ResultBuffer.read_ahead)
+
+    def park(self) -> None:
+        """Its client has stopped reading, so what is waiting for it can wait on disk."""
+        if self._results and self._results.is_worth_parking:
+            self._tend(ResultBuffer.park)
+
+    def _tend(self, chore: Callable[[ResultBuffer], None]) -> None:
+        if self.state is State.FINISHED and self._working.acquire(blocking=False):
+            try:
+                if self.state is State.FINISHED and self._results:
+                    chore(self._results)
+            except Exception as error:
+                self._fail(error)
+            finally:
+                self._working.release()
+                self._tidy()
+
+    def _lots(
         self, batches: Generator[Batch, None, None], format: ResultFormat, rows_left: float
-    ) -> Generator[Chunk, None, None]:
+    ) -> Generator[Lot, None, None]:
+        def lot_of(batch: Batch) -> Lot:
+            nonlocal rows_left
+            batch = batch if len(batch) <= rows_left else batch.slice(0, int(rows_left))
+            rows_left -= len(batch)
+            return Lot(batch.nbytes, map(checked, format.chunks(batch)))
+
+        def checked(chunk: Chunk) -> Chunk:
+            self.control.check()
+            return chunk
+
         with closing(batches):
-            for batch in batches:
-                for chunk in format.chunks(
-                    batch if len(batch) <= rows_left else batch.slice(0, int(rows_left))
-                ):
-                    self.control.check()
-                    yield chunk
-                rows_left -= len(batch)
+            for lot in map(lot_of, batches):  # no variable holds the batch, which goes with its last chunk
+                yield lot
                 if rows_left <= 0:
                     return
 

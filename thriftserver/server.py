@@ -6,6 +6,7 @@ import logging
 import resource
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _PATROL_SECONDS = 0.2
-_PATROLS_PER_EXPIRY = 5
+_HOUSEKEEPING_SECONDS = 1
 
 
 class Server:
@@ -80,7 +81,11 @@ class Server:
         binary = BinaryTransport(self.listener, self.auth, self.service, self.options.limits)
         self.listener.listen(self.ports.binary, binary.serve)
         self.listener.listen(self.ports.http, self._serve_http)
-        threading.Thread(target=self._patrol, name="patrol", daemon=True).start()
+        # The patrol enforces every deadline, so that no statement or socket needs a timer of its own.
+        self._repeat("patrol", _PATROL_SECONDS, self.listener.patrol, self.sessions.enforce_timeouts)
+        self._repeat(
+            "housekeeping", _HOUSEKEEPING_SECONDS, self.sessions.expire_idle, self.history.sample_memory
+        )
 
     def request_stop(self, drain_seconds: float = 0) -> None:
         """Refuse new work. `stop` will let what has started go on for up to `drain_seconds` from now."""
@@ -124,19 +129,16 @@ class Server:
 
         return create_app(self)
 
-    def _patrol(self) -> None:
-        """Enforces every deadline, so that no statement or socket needs a timer of its own."""
-        rounds = 0
-        while not self._stopped.wait(_PATROL_SECONDS):
-            rounds += 1
-            try:
-                self.listener.patrol()
-                self.sessions.enforce_timeouts()
-                if rounds % _PATROLS_PER_EXPIRY == 0:
-                    self.sessions.expire_idle()
-                    self.history.sample_memory()
-            except Exception:
-                log.exception("Failed to enforce deadlines")
+    def _repeat(self, name: str, seconds: float, *chores: Callable[[], None]) -> None:
+        def work() -> None:
+            while not self._stopped.wait(seconds):
+                for chore in chores:
+                    try:
+                        chore()
+                    except Exception:
+                        log.exception("The %s failed", name)
+
+        threading.Thread(target=work, name=name, daemon=True).start()
 
 
 def open_engine(options: ServerOptions) -> tuple[SQLContext, list[str]]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import threading
 from collections.abc import Callable
 from functools import partial
 
@@ -30,6 +29,7 @@ from thriftserver.wire.idl import Struct, tcli
 from thriftserver.wire.messages import Message, encode, splice
 from thriftserver.wire.rowsets import Piece
 from thriftserver.wire.schemas import utf8
+from thriftserver.workers import Workers
 
 # Returns the response, as a struct or already encoded.
 Handler = Callable[[Connection, Struct], Struct | bytes]
@@ -50,6 +50,7 @@ class Service:
         self._sessions = sessions
         self._auth = auth
         self._options = options
+        self._workers = Workers()
         self.draining = False
         """While set, what has started may finish, and nothing new starts."""
         self._handlers: dict[str, Handler] = {
@@ -172,7 +173,7 @@ class Service:
 
     def _run_in_background(self, operation: Operation) -> None:
         try:
-            threading.Thread(target=operation.run, name="statement", daemon=True).start()
+            self._workers.run(operation.run)
         except RuntimeError:
             self._sessions.close_operation(operation)
             operation.run()  # which now only gives back its place
@@ -214,7 +215,10 @@ class Service:
             return _log_page(operation, request)
         if connection.on_hangup is None:  # over HTTP: the page would be lost, and the rest useless
             connection.on_hangup = operation.cancel
-        return self._page(operation, request)
+        page = self._page(operation, request)
+        if not operation.spent:
+            connection.after_reply = operation.read_ahead
+        return page
 
     def _page(self, operation: Operation, request: Struct) -> bytes:
         max_bytes = request.maxBytes if (request.maxBytes or 0) > 0 else self._options.limits.page_bytes

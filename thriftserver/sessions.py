@@ -18,6 +18,7 @@ from thriftserver.progress import OperationLog
 from thriftserver.wire.connection import Connection
 
 _FOLLOW_UP_SECONDS = 1
+_PARK_SECONDS = 2
 _STOP_SECONDS = 5
 
 
@@ -164,6 +165,8 @@ class SessionRegistry:
         for operation in self.operations():
             if now - operation.last_used > limits.idle_operation_seconds:
                 self.close_operation(operation)
+            elif now - operation.last_used > _PARK_SECONDS:
+                operation.park()
 
     def _make_room(self, session: Session) -> None:
         """Some clients never close an operation. One that was read to its end goes first, then the one

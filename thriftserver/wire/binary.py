@@ -113,6 +113,7 @@ class BinaryTransport:
             connection.allow(limits.idle_session_seconds)
             send(reply)
             del call, reply  # an idle connection keeps no page
+            connection.replied()
 
 
 def _read_sasl(read: Read, *expected: int) -> bytes:

@@ -30,7 +30,13 @@ class Connection:
         self.deadline = math.inf
         # Set while a call is being served: what to do if the client leaves before the reply.
         self.on_hangup: Callable[[], None] | None = None
+        self.after_reply: Callable[[], None] | None = None  # brief work to do while the client reads
         self._closing = threading.Lock()
+
+    def replied(self) -> None:
+        if work := self.after_reply:
+            self.after_reply = None
+            work()
 
     def allow(self, seconds: float) -> None:
         self.deadline = time.monotonic() + seconds

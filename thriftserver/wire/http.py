@@ -77,6 +77,7 @@ class HttpTransport:
         with exchange.rfile, exchange.wfile:
             while exchange.communicate() and not connection.refusal:
                 connection.allow(_KEEP_ALIVE_SECONDS)
+                connection.replied()
 
     def _route(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         connection: Connection = environ[CONNECTION]

@@ -27,6 +27,7 @@ _MAX_METHOD_NAME = 256
 _MAX_DEPTH = 32
 _MAX_VALUES = 500_000
 _DRAIN_STEP = 1 << 18
+_TRUNCATED = "The request ends before the length that it declares."
 _WIDTHS = {TType.BOOL: 1, TType.BYTE: 1, TType.I16: 2, TType.I32: 4, TType.I64: 8, TType.DOUBLE: 8}
 
 
@@ -54,7 +55,7 @@ def too_large(limits: Limits) -> str:
 def read_exactly(read: Read, size: int) -> bytes:
     data = read(size)
     if len(data) != size:
-        raise MalformedMessage("The request ends before the length that it declares.")
+        raise MalformedMessage(_TRUNCATED)
     return data
 
 
@@ -112,22 +113,24 @@ class _Walk:
         self.kept: list[bytes] = []
         self.size = 0
 
-    def value(self, kind: int, depth: int) -> None:
+    def value(self, kind: int, depth: int, prefix: int = 0) -> None:
+        """`prefix` bytes, a field's number, come first. Reading them with what follows halves the calls."""
         self._values += 1
         if self._values > _MAX_VALUES or depth > _MAX_DEPTH:
             raise MalformedMessage(
                 f"The request holds more than {_MAX_VALUES:,} values or nests deeper than {_MAX_DEPTH}."
             )
         if kind == TType.STRUCT:
-            while field_kind := self._take(1)[0]:
-                self._take(2)
-                self.value(field_kind, depth + 1)
+            field_kind = self._take(prefix + 1)[-1]
+            while field_kind:
+                self.value(field_kind, depth + 1, 2)
+                field_kind = self._take(1)[0]
         elif kind == TType.STRING:
-            self._string(int.from_bytes(self._take(4)))
+            self._string(int.from_bytes(self._take(prefix + 4)[prefix:]))
         elif kind in _WIDTHS:
-            self._take(_WIDTHS[kind])
+            self._take(prefix + _WIDTHS[kind])
         elif kind in (TType.LIST, TType.SET, TType.MAP):
-            kinds = self._take(2 if kind == TType.MAP else 1)
+            kinds = self._take(prefix + 1 + (kind == TType.MAP))[prefix:]
             count = int.from_bytes(self._take(4))
             if count > _MAX_VALUES:
                 raise MalformedMessage(f"The request holds more than {_MAX_VALUES:,} values.")
@@ -138,7 +141,8 @@ class _Walk:
             raise MalformedMessage(f"The request holds a value of the unknown Thrift type {kind}.")
 
     def _take(self, size: int) -> bytes:
-        data = read_exactly(self._read, size)
+        if len(data := self._read(size)) != size:
+            raise MalformedMessage(_TRUNCATED)
         self.size += size
         self.kept.append(data)
         return data
