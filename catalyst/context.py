@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import getpass
+import re
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -18,7 +19,7 @@ from catalyst.parser import parse_name
 from catalyst.query_execution import QueryExecution
 from catalyst.reader import DataFrameReader
 from catalyst.session import SessionState, SharedState
-from catalyst.sources import open_served
+from catalyst.sources import open_served, storage
 from catalyst.udf import UDFRegistration
 from columnar.cache.store import StorageLevel
 
@@ -93,9 +94,11 @@ class SQLContext:
 
     def serve_path(self, path: str | PathLike[str]) -> str:
         """Make a file or a folder a table that every session sees, and give its name."""
-        path = Path(path).absolute()
-        name = path.name.split(".")[0] or path.name
-        self.state.shared.catalog.serve(name, open_served(str(path), self.state.settings()))
+        path = storage.locate(
+            re.sub(r"^(?!file)(\w+):/(?!/)", r"\1://", str(path))
+        )  # a Path drops that slash
+        name = Path(path).name.split(".")[0] or Path(path).name
+        self.state.shared.catalog.serve(name, open_served(path, self.state.settings()))
         return name
 
     def close(self) -> None:

@@ -16,6 +16,7 @@ from catalyst.execution.scheduler import ThreadPool
 from catalyst.extensions import Extensions
 from catalyst.plan_cache import PlanCache
 from catalyst.settings import RuntimeConfig, Settings
+from catalyst.sources.stores import clients
 from columnar import memory
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ class SharedState:
     ) -> None:
         tune_process()
         self.conf = dict(RuntimeConfig(conf).items())
+        clients.configure(self.conf)
         self.budget = memory.MemoryBudget(memory_limit or memory.default_limit())
         memory.open_budgets.append(self.budget)
         self.cache = CacheManager(self.budget)

@@ -18,6 +18,8 @@ from catalyst.zone_ids import resolve_zone_id
 T = TypeVar("T")
 
 KNOWN: dict[str, Setting[Any]] = {}
+OPERATOR_PREFIXES = ("fs.", "spark.hadoop.fs.", "spark.sql.catalog.")
+"""These settings say which hosts the server talks to, so no session may change them."""
 REDACTED = "*********(redacted)"
 
 _SECRET = re.compile(r"secret|password|token|credential|(access|account|private|api)[._-]?key", re.IGNORECASE)
@@ -225,7 +227,7 @@ class RuntimeConfig:
         self._secrets = {key: value for key, value in self._initial.items() if is_secret(key, value)}
 
     def set(self, key: str, value: Any) -> None:
-        if key in KNOWN and not KNOWN[key].per_session:
+        if (key in KNOWN and not KNOWN[key].per_session) or key.startswith(OPERATOR_PREFIXES):
             raise CannotModifySetting(key=key)
         self._values = {**self._values, key: _checked(key, value)}
 

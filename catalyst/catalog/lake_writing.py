@@ -23,6 +23,7 @@ from catalyst.sources.lake.errors import ConcurrentCommit, ConstraintViolated
 from catalyst.sources.lake.log import Commit, LakeFile, NewFile, Version
 from catalyst.sources.lake.scan import LakeSnapshot, latest
 from catalyst.sources.lake.writing import publish, write_data
+from catalyst.sources.stores.objects import forget_listings
 from columnar import Batch, Vector
 from columnar.types import StructType
 
@@ -70,6 +71,7 @@ class LakeWrite:
     def pin(self, table: Table, base: Version | None = None) -> Version:
         """The version on which the statement commits: the latest when it first asks, unless it brings a draft."""
         if base or table.key not in self._pending:
+            forget_listings()
             self._pending[table.key] = _Pending(table, base or latest(self._tables.log_of(table)))
         return self._pending[table.key].base
 
@@ -113,9 +115,9 @@ class LakeWrite:
                 self._commit(pending)
 
     def abandon(self) -> None:
-        for path in (path for pending in self._pending.values() for path in pending.litter):
-            with contextlib.suppress(OSError, SqlError):  # the statement's own error matters more
-                storage.remove(path)
+        with contextlib.suppress(OSError, SqlError):  # the statement's own error matters more
+            if litter := [path for pending in self._pending.values() for path in pending.litter]:
+                storage.remove(litter)
 
     def _commit(self, pending: _Pending) -> None:
         log, base = self._tables.log_of(pending.table), pending.base
@@ -124,6 +126,7 @@ class LakeWrite:
             self._control.check()
             # After any failure but a lost race the commit may have happened, and then its files must stay.
             litter, pending.litter = pending.litter, []
+            forget_listings()
             try:
                 log.commit(base, commit)
                 return

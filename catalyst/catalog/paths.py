@@ -37,11 +37,13 @@ class PathPolicy:
     def restrict(self, folders: Iterable[str | Path]) -> None:
         """From now on allow only `folders`, the warehouse and, for reading, the served paths."""
         warehouse = [self._store.folder.root] if self._store.folder.durable else []
-        self._allowed = {os.path.realpath(folder) for folder in (*folders, *warehouse)}
+        self._allowed = {storage.resolved(str(folder)) for folder in (*folders, *warehouse)}
 
     def add_served(self, table: Table, source: Source) -> None:
-        for path in source.listing.paths if isinstance(source, FileSource) else ():
-            self._served.setdefault(os.path.realpath(path), []).append(table)
+        for path in (
+            source.listing.paths if isinstance(source, FileSource) else filter(None, [table.location])
+        ):
+            self._served.setdefault(storage.resolved(path), []).append(table)
 
     def open(
         self,
@@ -66,7 +68,7 @@ class PathPolicy:
             return
         claims = self._claimed()
         for path in paths:
-            real = os.path.realpath(path)
+            real = storage.resolved(path)
             above = list(_upwards(real))
             if self._allowed.isdisjoint(above) and self._served.keys().isdisjoint(above):
                 raise PathNotAllowed(path=path, reason=_OUTSIDE)
@@ -89,7 +91,7 @@ class PathPolicy:
     def for_writing(self, user: str, location: str, settings: Settings, table: Table | None = None) -> str:
         """The absolute form of a folder whose files `user` may replace."""
         path = storage.locate(location, settings)
-        if self._allowed is not None and self._allowed.isdisjoint(_upwards(os.path.realpath(path))):
+        if self._allowed is not None and self._allowed.isdisjoint(_upwards(storage.resolved(path))):
             raise PathNotAllowed(
                 path=path, reason="only the warehouse and --allow-path folders may be written"
             )
@@ -97,7 +99,7 @@ class PathPolicy:
         return path
 
     def _check_overlaps(self, user: str, path: str, own: Table | None) -> None:
-        real, warehouse = os.path.realpath(path), self._store.folder.path
+        real, warehouse = storage.resolved(path), self._store.folder.path
         if self._is_private(real) or (warehouse and real in _upwards(str(warehouse))):
             raise PathNotAllowed(path=path, reason=_PRIVATE)
         if not self._access.is_admin(user):
@@ -124,15 +126,16 @@ class PathPolicy:
             claims = {path: list(tables) for path, tables in self._served.items()}
             for table in (commit.table for commit in self._store.commits()):
                 for folder in filter(None, {table.location, *table.partitions.values()}):
-                    claims.setdefault(os.path.realpath(_before_wildcards(folder)), []).append(table)
+                    claims.setdefault(storage.resolved(_before_wildcards(folder)), []).append(table)
             self._claims = (generation, claims)
         return self._claims[1]
 
 
 def _upwards(path: str) -> Iterator[str]:
     yield path
-    while path != "/":
-        path = os.path.dirname(path)
+    root = storage.root_of(path)
+    while len(path) > len(root):
+        path = path.rpartition("/")[0] or "/"
         yield path
 
 

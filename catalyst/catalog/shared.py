@@ -50,6 +50,7 @@ class Catalog:
             provider=provider,
             format=provider,
             owner="",
+            location=source.log.location if isinstance(source, LakeSource) else None,
         )
         with self.store.transaction() as transaction:
             if self.relation(DEFAULT, table.name):

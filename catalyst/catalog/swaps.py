@@ -6,6 +6,9 @@
     clean up  the hidden folder goes, once no earlier snapshot is left to read the old files in it
 
 After a failure, or at the next start, whatever moves the journal still lists are undone.
+
+An object store cannot move files. There they are staged on the local disk and uploaded, which is undone by
+deleting them. The commit puts the old ones in the journal, and they are deleted at once or at the next start.
 """
 
 from __future__ import annotations
@@ -13,7 +16,9 @@ from __future__ import annotations
 import logging
 import os
 import shutil
+import tempfile
 import threading
+import uuid
 import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -24,6 +29,8 @@ from catalyst.catalog.errors import WarehouseError
 from catalyst.catalog.store import Store, Transaction
 from catalyst.sources import storage
 from catalyst.sources.errors import WriteFailed
+from catalyst.sources.stores.objects import forget_listings
+from catalyst.sources.stores.urls import is_url
 
 log = logging.getLogger(__name__)
 
@@ -36,8 +43,12 @@ class Plan:
     moves: list[tuple[str, str]] = field(default_factory=list)
     folders: list[str] = field(default_factory=list)
     """To remove if they are empty in the end, parents first."""
+    unwanted: list[str] = field(default_factory=list)
+    """Objects: until the commit the new ones, and after it the old ones."""
 
     def undo(self) -> None:
+        if self.unwanted:
+            storage.remove(self.unwanted)
         for source, target in reversed(self.moves):
             if os.path.lexists(target) and not os.path.lexists(source):
                 os.rename(target, source)
@@ -50,10 +61,17 @@ class Plan:
 
     def clean_up(self) -> None:
         for folder in self.hidden:
-            shutil.rmtree(folder, ignore_errors=True)
+            shutil.rmtree(_on_disk(folder), ignore_errors=True)
         for folder in reversed(self.folders):
             with suppress(OSError):
                 os.rmdir(folder)
+
+
+def _on_disk(hidden: str) -> str:
+    """Where a hidden folder really is."""
+    if not is_url(hidden):
+        return hidden
+    return os.path.join(tempfile.gettempdir(), f"firesteel-upload-{uuid.uuid5(uuid.NAMESPACE_URL, hidden)}")
 
 
 class Era:
@@ -135,6 +153,8 @@ class Swap:
         self._id = new_key()
         self._plan = Plan()
         self._retired: dict[str, str] = {}
+        self._uploads: list[tuple[str, str]] = []
+        self._old_objects: set[str] = set()
         self._emptied: list[str] = []
         self._locations: set[str] = set()
 
@@ -145,19 +165,27 @@ class Swap:
             self._plan.hidden.append(hidden)
             self._note_missing(folder)
             self._record()
-            os.makedirs(hidden)
-        return hidden
+            os.makedirs(_on_disk(hidden), 0o700 if is_url(hidden) else 0o777)
+            forget_listings()
+        return _on_disk(hidden)
 
     def touch(self, location: str) -> None:
         self._locations.add(location)
 
     def add(self, staged: str, target: str) -> None:
+        if is_url(target):
+            self._uploads.append((staged, target))
+            self._plan.unwanted.append(target)
+            return
         self._note_missing(os.path.dirname(target))
         self._plan.moves.append((staged, target))
 
     def retire(self, files: Iterable[str], root: str) -> None:
         for path in files:
-            if path not in self._retired:
+            if is_url(path):
+                self.staging(root)  # by which the journal knows the folder
+                self._old_objects.add(path)
+            elif path not in self._retired:
                 # Without its extension, so that not even a recursive glob takes it for data.
                 codec = os.path.splitext(path)[1] if path.endswith((".gz", ".bz2", ".zst")) else ""
                 self._retired[path] = f"{self.staging(root)}/{len(self._retired)}.old{codec}"
@@ -179,7 +207,9 @@ class Swap:
             with self._swaps.store.transaction() as transaction:
                 yield transaction
                 if self._plan.hidden:
-                    transaction.journal(self._id, asdict(Plan(self._plan.hidden)))
+                    transaction.journal(
+                        self._id, asdict(Plan(self._plan.hidden, unwanted=[*self._old_objects]))
+                    )
             self._finish(locations)
         except BaseException:
             self.abandon()  # before anyone lists the folders again
@@ -195,8 +225,9 @@ class Swap:
 
     def _move(self) -> None:
         self._plan.moves += self._retired.items()
-        if self._plan.moves:
+        if self._plan.moves or self._uploads:
             self._record()
+            storage.put(self._uploads)
             for source, target in self._plan.moves:
                 os.makedirs(os.path.dirname(target), exist_ok=True)
                 os.rename(source, target)
@@ -206,6 +237,10 @@ class Swap:
         plan, self._plan = self._plan, Plan()
         if not plan.hidden:
             return
+        if self._old_objects:
+            self._swaps.roll_back(self._id, Plan(plan.hidden, unwanted=[*self._old_objects]))
+            for path in self._locations:
+                self._swaps.check_whole(path)
         Plan(folders=sorted(set(self._emptied))).clean_up()
         cleanup = self._swaps.cleanups[self._id] = weakref.finalize(self, Plan(plan.hidden).clean_up)
         if not self._retired:
@@ -217,7 +252,7 @@ class Swap:
 
     def _note_missing(self, folder: str) -> None:
         missing = []
-        while not os.path.exists(folder):
+        while not is_url(folder) and not os.path.exists(folder):
             missing.append(folder)
             folder = os.path.dirname(folder)
         self._plan.folders += reversed(missing)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import threading
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from catalyst.catalog import partitions
@@ -21,6 +22,7 @@ from catalyst.sources import DataFile, FileFormat, FileSnapshot, file_format, st
 from catalyst.sources.base import Snapshot, Source, Split
 from catalyst.sources.errors import FileChanged
 from catalyst.sources.listing import Listing
+from catalyst.sources.stores.urls import is_url
 from columnar import Batch
 from columnar.lazy import lazy
 
@@ -94,7 +96,8 @@ class TableSource(Source):
         if not commit.table.location and not any(commit.table.partitions.values()):
             return TableSnapshot(self, commit, (), None)
         location = self.sources.swaps.location(commit.table.location or commit.table.key)
-        with location.lock:
+        with location.lock, storage.listed_once(commit.table.location or "/"):
+            self.sources.swaps.check_whole(commit.table.location or "")
             commit = self.sources.latest(self.table)
             self.sources.swaps.check_whole(commit.table.location or "")
             folders = partitions.folders_of(commit.table)
@@ -146,10 +149,14 @@ class TableSnapshot(Snapshot):
         splits = list(itertools.chain.from_iterable(found.values()))
         if self._place:
             format = source.format or format_of(table, Settings({TIME_ZONE.key: table.zone}))
+            new = [file for file in self.listed if is_url(file.path) and file not in source.splits_by_file]
+            known = source.splits_by_file | dict(
+                zip(new, storage.for_each(partial(_cut, source, format), new))
+            )
             for file in self.listed:
                 follower = _Follower(source, format, file, *self._place)
                 try:
-                    pieces = found[file] = source.splits_by_file.get(file) or _cut(source, format, file)
+                    pieces = found[file] = known.get(file) or _cut(source, format, file)
                 except FileChanged as error:
                     pieces = follower.retired_splits(error)
                 splits += [_FolderSplit(piece, number, follower) for number, piece in enumerate(pieces)]

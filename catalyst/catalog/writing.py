@@ -25,6 +25,7 @@ from catalyst.errors import Unsupported
 from catalyst.settings import Settings
 from catalyst.sources import FileFormat, WrittenFile, storage, write_files
 from catalyst.sources.errors import WriteFailed
+from catalyst.sources.stores.urls import is_url
 from columnar import Batch
 from columnar.types import StructType
 
@@ -154,6 +155,7 @@ class Write:
                 raise Unsupported(feature="Writing to a bucketed external table", sub="TABLE_OPERATION")
             folder = self._staging(table.owner, table.location, table)
             format = format_of(table, self._settings, options)
+            batches = _made_here(batches, table.location)
         written = write_files(batches, table.plain_schema, format, folder, table.partition_names, table.zone)
         if table.location is None:
             self._settle(folder, written)
@@ -171,7 +173,7 @@ class Write:
         """Add files to a folder that is not a table, or replace all that it shows."""
         path = storage.locate(path, self._settings)
         folder = self._staging(self._user, path, None)
-        zone = self._settings.zone
+        zone, batches = self._settings.zone, _made_here(batches, path)
         for file in write_files(batches, schema, format, folder, partition_columns, zone, keep_schema=True):
             self._swap.add(f"{folder}/{file.path}", f"{path}/{file.path}")
         if overwrite:
@@ -194,7 +196,8 @@ class Write:
 
     def _staging(self, user: str, path: str, table: Table | None) -> str:
         self._where = self._catalog.paths.for_writing(user, path, self._settings, table)
-        if os.path.isfile(path) or (not os.path.exists(path) and any(char in path for char in "*?{")):
+        found = storage.look_up(path)
+        if not isinstance(found, bool) or (not found and any(char in path for char in "*?{")):
             raise WriteFailed(path=path, problem="it is not a folder")
         self._swap.touch(path)
         return f"{self._swap.staging(path)}/{new_key()}"
@@ -262,6 +265,11 @@ class Write:
 
 class _NoLongerWanted(Exception):
     """IF NOT EXISTS found that another session was first."""
+
+
+def _made_here(batches: Iterable[Batch], destination: str) -> Iterable[Batch]:
+    """Files for an object store are staged on this machine's disk, which a cluster's workers do not share."""
+    return iter(batches) if is_url(destination) else batches
 
 
 def _visible_files(folder: str) -> Iterator[str]:

@@ -18,6 +18,7 @@ from catalyst.logical.plan import LogicalPlan
 from catalyst.logical.unresolved import TableName
 from catalyst.parser import parse_name
 from catalyst.settings import CACHE_LEVEL
+from catalyst.sources.stores.objects import forget_listings
 from columnar.cache.batch import CachedColumn
 from columnar.cache.store import StorageLevel
 from columnar.types import BIGINT, STRING, StructType, quote_if_needed
@@ -133,13 +134,15 @@ def clear_cache(command: commands.ClearCache, environment: Environment) -> None:
 
 @handles(commands.RefreshTable)
 def refresh_table(command: commands.RefreshTable, environment: Environment) -> None:
-    """The cache follows its sources by itself, so this matters only to a view with `rand()` or `now()`."""
+    """The cache follows its sources by itself, so this is for `rand()` and `now()`, and for reused listings."""
+    forget_listings()
     environment.cache.refresh(_plan_of(command.name, environment), _acts_for(command.name, environment))
 
 
 @handles(commands.RefreshPath)
 def refresh_path(command: commands.RefreshPath, environment: Environment) -> None:
-    """Every query lists its files anew, so there is nothing to forget."""
+    """Every query lists its files anew, unless the operator lets it reuse an object store's listings."""
+    forget_listings()
 
 
 @handles(commands.ShowCache)

@@ -14,6 +14,7 @@ from catalyst.commands.storage import SERDES
 from catalyst.errors import AnalysisError
 from catalyst.expressions.casts.rules import plain
 from catalyst.logical.unresolved import TableName
+from catalyst.sources import storage
 from columnar.types import ArrayType, DataType, MapType, StructType
 
 Details = dict[str, str]
@@ -86,7 +87,7 @@ def storage_details(table: Table, location: str | None) -> Details:
         SERDES.get(table.format) if table.provider == "hive" or table.format in ("parquet", "orc") else None
     )
     found = {
-        "Location": location and f"file:{location}",
+        "Location": location and storage.as_uri(location),
         **dict(zip(("Serde Library", "InputFormat", "OutputFormat"), serde or ())),
         "Storage Properties": _pairs(table.options),
     }

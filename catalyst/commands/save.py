@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 from catalyst.catalog.definitions import quoted
 from catalyst.commands import errors, targets
 from catalyst.commands.environment import Environment, handles
@@ -41,7 +39,7 @@ def save_files(command: SaveFiles, environment: Environment) -> None:
             raise errors.ColumnNotDefined(name=quoted(name))
         keys.append(names[place])
     format = file_format(command.format, dict(command.options), settings)
-    if command.mode in ("error", "ignore") and os.path.exists(storage.locate(command.path, settings)):
+    if command.mode in ("error", "ignore") and storage.look_up(storage.locate(command.path, settings)):
         if command.mode == "ignore":
             return
         raise PathAlreadyExists(path=command.path)

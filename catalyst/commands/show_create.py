@@ -11,6 +11,7 @@ from catalyst.commands.results import redacted, result
 from catalyst.commands.storage import SERDES
 from catalyst.logical import commands
 from catalyst.logical.plan import LogicalPlan
+from catalyst.sources import storage
 from columnar import types as t
 from columnar.types import quote_if_needed
 
@@ -81,7 +82,7 @@ def _buckets(table: Table) -> Iterator[str]:
 
 def _ending(table: Table) -> Iterator[str]:
     if table.location:
-        yield f"LOCATION {_string(f'file:{table.location}')}"
+        yield f"LOCATION {_string(storage.as_uri(table.location))}"
     yield from _properties(
         "TBLPROPERTIES", {k: v for k, v in table.properties.items() if k not in table.options}
     )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -149,7 +148,9 @@ def _with_inferred_columns(table: Table, clauses: commands.TableClauses, environ
         if declared is None:
             raise CannotInferSchema(path=table.full_name, problem="it has neither columns nor a LOCATION")
         return table
-    if declared and (clauses.partitioned_by or table.provider == "hive" or not os.path.isdir(table.location)):
+    if declared and (
+        clauses.partitioned_by or table.provider == "hive" or storage.look_up(table.location) is not True
+    ):
         return table
     try:
         files = environment.catalog.open_files(

@@ -9,7 +9,7 @@ from typing import Any
 
 from catalyst.expressions.semistructured.options import Options
 from catalyst.settings import Settings
-from catalyst.sources import partitions
+from catalyst.sources import partitions, storage
 from catalyst.sources.base import Snapshot, Source, Split
 from catalyst.sources.errors import CannotInferSchema, DuplicateColumn
 from catalyst.sources.formats import FileFormat, Piece, file_format
@@ -115,10 +115,11 @@ class FileSnapshot(Snapshot):
     @lazy
     def _splits(self) -> list[Split]:
         shape = self._shape
+        cut = storage.for_each(lambda file: shape.format.pieces(file, shape.stored_schema), self.files)
         return [
             _FileSplit(shape, file, number, piece)
-            for file in self.files
-            for number, piece in enumerate(shape.format.pieces(file, shape.stored_schema))
+            for file, pieces in zip(self.files, cut)
+            for number, piece in enumerate(pieces)
         ]
 
 

@@ -59,12 +59,13 @@ class Listing:
         found: list[Listed] = []
         roots: set[str] = set()
         for path in self.paths:
-            for match, file in _expand(path):
-                above = self._spec_above(match if file is None else os.path.dirname(match))
-                inside = [Listed(file, above)] if file else list(self._walk(match, above))
-                found += inside
-                if any(listed.spec for listed in inside):
-                    roots.add(self.base or match)
+            with storage.listed_once(path):
+                for match, file in _expand(path):
+                    above = self._spec_above(match if file is None else os.path.dirname(match))
+                    inside = [Listed(file, above)] if file else list(self._walk(match, above))
+                    found += inside
+                    if any(listed.spec for listed in inside):
+                        roots.add(self.base or match)
         if len(roots) > 1:
             raise ConflictingFolders(left=min(roots), right=max(roots))
         patterns = _alternatives(self.name_pattern or "*")
@@ -79,7 +80,7 @@ class Listing:
     def _spec_above(self, folder: str) -> Spec:
         if self.base is None or self.recursive:
             return ()
-        if os.path.commonpath([self.base, folder]) != self.base:
+        if not f"{folder}/".startswith(os.path.join(self.base, "")):
             raise ConflictingFolders(left=self.base, right=folder)
         return tuple(filter(None, map(parse_folder_name, os.path.relpath(folder, self.base).split(os.sep))))
 
@@ -113,8 +114,8 @@ def _expand(path: str) -> list[tuple[str, DataFile | None]]:
 
 
 def _glob(pattern: str) -> list[str]:
-    matches = ["/"]
-    for part in filter(None, pattern.split("/")):
+    matches = [storage.root_of(pattern)]
+    for part in filter(None, pattern.removeprefix(matches[0]).split("/")):
         if re.search(r"[*?\[]", part):
             found = ((folder, name) for folder in matches for name, _ in storage.entries(folder))
             matches = [os.path.join(folder, name) for folder, name in found if _matches(name, [part])]

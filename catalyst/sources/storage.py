@@ -8,18 +8,25 @@ import shutil
 import stat
 import tempfile
 import time
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import filterfalse
+from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 
-from catalyst.errors import SqlError, Unsupported
+from catalyst.errors import SqlError
 from catalyst.settings import Settings
 from catalyst.sources.errors import FileChanged, PathNotFound, ReadFailed
+from catalyst.sources.stores import clients, objects
+from catalyst.sources.stores.objects import ObjectVersion
+from catalyst.sources.stores.urls import Url, is_url
 
 _CLOCK_TICK_NS = 10_000_000
 """The kernel stamps files from a clock that may advance only this often."""
+_STORE_TICK_NS = 1_000_000_000
+
+T = TypeVar("T")
 
 
 class FileVersion(NamedTuple):
@@ -39,14 +46,51 @@ class DataFile(NamedTuple):
 
 
 def locate(path: str, settings: Settings | None = None) -> str:
-    """The absolute form of a path, glob or `file:` URL that came from a user."""
+    """The absolute form of a path, glob or URL that came from a user."""
     if scheme := re.match(r"([A-Za-z][A-Za-z0-9+.-]*):/", path):
         if scheme[1].lower() != "file":
-            raise Unsupported(feature=f"The file system {scheme[1]}://")
+            return str(Url.parse(path))
         path = re.sub(r"^(//(localhost)?(?=/))?/+", "/", path[len("file:") :])
     if not path or "\0" in path:
         raise PathNotFound(path=repr(path))
     return os.path.abspath(path)
+
+
+def resolved(path: str) -> str:
+    """The one name by which a place is judged: without links, and with one scheme for each kind of store."""
+    if not re.match(r"[A-Za-z][A-Za-z0-9+.-]*:/", path) or not is_url(path := locate(path)):
+        return os.path.realpath(path)
+    url = Url.parse(path)
+    return str(url._replace(scheme=url.kind))
+
+
+def as_uri(path: str) -> str:
+    """As Spark shows a location."""
+    return path if is_url(path) else f"file:{path}"
+
+
+def root_of(path: str) -> str:
+    """Of the file system or the bucket."""
+    return str(Url.parse(path)._replace(key="")) if is_url(path) else "/"
+
+
+@contextmanager
+def listed_once(root: str) -> Iterator[None]:
+    """For a walk that would otherwise ask an object store for each folder under `root`."""
+    with ExitStack() as stack:
+        if is_url(root):
+            with _as_sql_errors(root):
+                stack.enter_context(objects.listed_whole(root))
+        yield
+
+
+def for_each(work: Callable[[DataFile], T], files: Sequence[DataFile]) -> list[T]:
+    """`work` opens each file. Those in an object store are opened at once."""
+    return objects.at_once(work, files) if files and is_url(files[0].path) else list(map(work, files))
+
+
+def _object(url: str, version: ObjectVersion) -> DataFile:
+    return DataFile(url, version.size, (), version)
 
 
 def listed(path: str, status: os.stat_result) -> DataFile:
@@ -59,6 +103,11 @@ def _version(status: os.stat_result) -> FileVersion:
 
 def entries(folder: str) -> Iterator[tuple[str, DataFile | None]]:
     """The name of each subfolder, with None, and of each regular file, in order. Links are followed."""
+    if is_url(folder):
+        with _as_sql_errors(folder):
+            inside = objects.entries(folder)
+        yield from ((n, v and _object(f"{folder}/{n}", v)) for n, v in inside.items() if not is_hidden(n))
+        return
     with _as_sql_errors(folder):
         try:
             names = sorted(os.listdir(folder))
@@ -69,9 +118,12 @@ def entries(folder: str) -> Iterator[tuple[str, DataFile | None]]:
             yield name, found if isinstance(found, DataFile) else None
 
 
-def look_up(path: str) -> DataFile | bool:
-    """The regular file at `path`, or else whether a folder is there."""
+def look_up(path: str, fresh: bool = False) -> DataFile | bool:
+    """The regular file at `path`, or else whether a folder is there. If `fresh`, no earlier listing answers."""
     with _as_sql_errors(path):
+        if is_url(path):
+            found = objects.look_up(path, fresh)
+            return found if isinstance(found, bool) else _object(path, found)
         try:
             status = os.stat(path)
         except (FileNotFoundError, NotADirectoryError):
@@ -89,20 +141,30 @@ def settle(files: list[DataFile]) -> None:
     newest = max((file.version.changed for file in files if isinstance(file.version, FileVersion)), default=0)
     if 0 <= (age := time.time_ns() - newest) < _CLOCK_TICK_NS:
         time.sleep((_CLOCK_TICK_NS - age) / 1e9)
+    newest = max(
+        (file.version.modified for file in files if isinstance(file.version, ObjectVersion)), default=0
+    )
+    if 0 <= (age := time.time_ns() - newest) < _STORE_TICK_NS:
+        time.sleep((_STORE_TICK_NS - age) / 1e9)
 
 
 def check_unchanged(file: DataFile) -> None:
     if file.version is not None:
-        current = look_up(file.path)
+        current = look_up(file.path, fresh=True)
         if not isinstance(current, DataFile) or current.version != file.version:
+            objects.forget_listings()
             raise FileChanged(file.path)
 
 
 @contextmanager
 def reading(file: DataFile, failure: str = "NO_HINT") -> Iterator[pa.NativeFile]:
-    with blaming(file, failure), pa.OSFile(os.fsencode(file.path)) as stream:
+    with blaming(file, failure), _open(file.path) as stream:
         yield stream
     check_unchanged(file)
+
+
+def _open(path: str) -> pa.NativeFile:
+    return objects.open_object(path) if is_url(path) else pa.OSFile(os.fsencode(path))
 
 
 @contextmanager
@@ -162,20 +224,23 @@ def sync_folders(root: str, relative: Iterable[str]) -> None:
 
 def modified_ns(file: DataFile) -> int:
     """Of a file that a listing gave."""
-    assert isinstance(file.version, FileVersion)
+    assert isinstance(file.version, FileVersion | ObjectVersion)
     return file.version.modified
 
 
 def library_options(location: str) -> dict[str, str]:
-    """What a table format's library needs to reach this location."""
-    return {}
+    """What deltalake needs to reach this location."""
+    return clients.delta_options(Url.parse(location)) if is_url(location) else {}
 
 
 @contextmanager
 def staging_folder(destination: str) -> Iterator[str]:
     """A hidden local folder from which `put` can move files to `destination`."""
-    os.makedirs(destination, exist_ok=True)
-    folder = tempfile.mkdtemp(prefix=".staging-", dir=destination)
+    if is_url(destination):
+        folder = tempfile.mkdtemp(prefix="firesteel-upload-")
+    else:
+        os.makedirs(destination, exist_ok=True)
+        folder = tempfile.mkdtemp(prefix=".staging-", dir=destination)
     try:
         yield folder
     finally:
@@ -184,6 +249,10 @@ def staging_folder(destination: str) -> Iterator[str]:
 
 def put(moves: Sequence[tuple[str, str]]) -> None:
     """Move each synced local file to a new path, for good."""
+    if moves and is_url(moves[0][1]):
+        objects.at_once(lambda move: objects.upload(*move), moves)
+        objects.forget_listings()
+        return
     folders = set()
     for source, target in moves:
         folder = os.path.dirname(target)
@@ -196,5 +265,10 @@ def put(moves: Sequence[tuple[str, str]]) -> None:
         sync(folder)
 
 
-def remove(path: str) -> None:
-    os.unlink(path)
+def remove(paths: Sequence[str]) -> None:
+    """Delete those of these files that exist."""
+    objects.at_once(objects.delete, list(filter(is_url, paths)))
+    objects.forget_listings()
+    for path in filterfalse(is_url, paths):
+        with suppress(FileNotFoundError):
+            os.unlink(path)

@@ -50,7 +50,13 @@ _PORT = click.IntRange(0, 65535)
 @click.option("--ldap-ca", type=_FILE, help="The certificates to trust for ldaps://.")
 @click.option("--proxy-user", multiple=True, metavar="NAME", help="Let NAME open sessions as other users.")
 @click.option("--open-to-all", is_flag=True, help="Allow a --host beyond loopback with no login.")
-@click.option("--allow-path", "allowed_paths", multiple=True, metavar="DIR", help="Let SQL use files in DIR.")
+@click.option(
+    "--allow-path",
+    "allowed_paths",
+    multiple=True,
+    metavar="DIR",
+    help="Let SQL use files in DIR, which may be a URL.",
+)
 @click.option("--tls-cert", type=_FILE, help="A PEM certificate chain; turns on TLS for both ports.")
 @click.option("--tls-key", type=_FILE, help="Its private key.")
 @click.option(

@@ -24,6 +24,7 @@ from catalyst.settings import THREADS, Settings
 from catalyst.sources import storage
 from catalyst.sources.base import Snapshots
 from catalyst.sources.errors import FileChanged
+from catalyst.sources.stores import clients
 from columnar import memory
 from columnar.kernels import compiler
 
@@ -80,6 +81,7 @@ class _TaskControl(QueryControl):
 @contextlib.contextmanager
 def task_run(settings: Settings, is_measured: bool = False) -> Iterator[Run]:
     """A task works on all the threads of its worker, so a stage needs one task, and one hash table, for each."""
+    clients.configure(settings.values)
     worker = get_worker()
     resources = _resources(worker.memory_manager.memory_limit)
     settings = settings.overridden({THREADS.key: str(worker.state.nthreads)})

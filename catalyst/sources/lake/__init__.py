@@ -8,6 +8,7 @@ from __future__ import annotations
 import importlib
 from functools import lru_cache
 
+from catalyst.sources import storage
 from catalyst.sources.lake.errors import ExtraNotInstalled
 from catalyst.sources.lake.log import TableLog
 
@@ -27,3 +28,11 @@ def log_class(format: str) -> type[TableLog]:
 def open_log(format: str, location: str) -> TableLog:
     """The same object each time, since it remembers what it has read. Nothing is read yet."""
     return log_class(format)(location)
+
+
+def format_at(location: str) -> str | None:
+    """That of the table at this place, if it is one."""
+    if storage.look_up(f"{location}/_delta_log") is True:
+        return "delta"
+    names = [location, *(name for name, _ in storage.entries(f"{location}/metadata"))]
+    return "iceberg" if any(name.endswith(".metadata.json") for name in names) else None

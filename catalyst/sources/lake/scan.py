@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from typing import Any, cast
@@ -24,8 +23,6 @@ from columnar.cache.statistics import ColumnStatistics
 from columnar.layout import Array
 from columnar.lazy import lazy
 from columnar.types import DataType, StructType
-
-_FOOTERS_AT_ONCE = 16
 
 
 def latest(log: TableLog) -> Version:
@@ -110,16 +107,8 @@ class LakeSnapshot(Snapshot):
 
     def splits_in(self, some: Sequence[Split]) -> Sequence[Split]:
         files = cast(Sequence[_WholeFile], some)
-        if (
-            len(
-                unopened := [
-                    file for file in files if not file.cut and not file.file.data.path.startswith("/")
-                ]
-            )
-            > 1
-        ):
-            with ThreadPoolExecutor(_FOOTERS_AT_ONCE) as pool:  # each takes round trips to the store
-                list(pool.map(_WholeFile.parts, unopened))
+        unopened = {file.file.data: file for file in files if not file.cut}
+        storage.for_each(lambda data: unopened[data].parts(), list(unopened))
         return [part for file in files for part in file.parts()]
 
     def splits_of(self, file: LakeFile) -> Sequence[Split]:

@@ -39,7 +39,7 @@ def open_reader(stream: pa.NativeFile, **options: Any) -> pq.ParquetReader:
     reader = pq.ParquetReader()
     reader.open(
         stream,
-        pre_buffer=False,
+        pre_buffer=not isinstance(stream, pa.OSFile | pa.BufferReader),  # an object's ranges, all at once
         binary_type=None
         if options.get("read_dictionary")
         else pa.large_binary(),  # which has no dictionaries

@@ -10,6 +10,8 @@ from catalyst.sources import compression, storage
 from catalyst.sources.errors import CannotInferSchema
 from catalyst.sources.files import FileSource, open_listing
 from catalyst.sources.formats import FileFormat, file_format
+from catalyst.sources.lake import format_at, open_log
+from catalyst.sources.lake.scan import LakeSource, latest
 from catalyst.sources.listing import Listing
 
 _FORMATS = {
@@ -22,11 +24,14 @@ _FORMATS = {
 _MAGIC = {b"PAR1": "parquet", b"ORC": "orc"}
 
 
-def open_served(path: str, settings: Settings) -> FileSource:
-    """A file, or a folder of files in one format, which their extension names.
+def open_served(path: str, settings: Settings) -> FileSource | LakeSource:
+    """A Delta or Iceberg table, a file, or a folder of files in one format, which their extension names.
 
     What was assumed about a file, or left out of it, is logged as a warning.
     """
+    if format := format_at(location := storage.locate(path)):
+        log = open_log(format, location)
+        return LakeSource(log, latest(log).layout, "", lambda paths: None)
     listing = Listing.of([path], Options({}), settings)
     listing.check_exists()
     names = {_format_name(listed.file): listed.file.path for listed in listing.files()}

@@ -29,6 +29,7 @@ from catalyst.sources.lake.errors import ConcurrentCommit, NoSuchVersion, librar
 from catalyst.sources.lake.log import Commit, Definition, HistoryEntry, TableLog, Version
 from catalyst.sources.lake.scan import latest
 from catalyst.sources.storage import DataFile
+from catalyst.sources.stores.objects import forget_listings
 from columnar import types as t
 
 _MAX_COLUMN_ID = "delta.columnMapping.maxColumnId"
@@ -249,6 +250,8 @@ class DeltaLog(TableLog):
             if isinstance(error.__cause__, CommitFailedError) and str(error.__cause__).endswith(": 0"):
                 raise ConcurrentCommit(path=self.location) from None
             raise
+        finally:
+            forget_listings()
         if self.location.startswith("/"):  # the library does not sync
             folder = f"{self.location}/_delta_log"
             for path in (f"{folder}/{base.number + 1 if base else 0:020}.json", folder, self.location):

@@ -1,0 +1,168 @@
+"""Listing, reading, uploading and deleting objects, in few requests."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from typing import Any, NamedTuple, TypeVar
+
+import pyarrow as pa
+
+from catalyst.sources.stores.clients import file_system, listing_reuse
+from catalyst.sources.stores.urls import Url
+
+T = TypeVar("T")
+
+_REQUESTS_AT_ONCE = 16
+_MOST_REUSED = 10_000
+_UPLOAD_BYTES = 8 << 20
+
+
+class ObjectVersion(NamedTuple):
+    """pyarrow's listings have no ETags."""
+
+    size: int
+    modified: int
+    """In nanoseconds, but in whole seconds: some requests tell no more."""
+
+
+Entries = dict[str, ObjectVersion | None]
+"""By name, what a folder holds. A folder in it is None."""
+
+_trees: ContextVar[tuple[tuple[str, dict[str, Entries]], ...]] = ContextVar("trees", default=())
+"""The roots that this thread has just listed whole, each with the entries of all its folders."""
+_reused: dict[tuple[str, str], tuple[float, Any]] = {}
+_forgotten = 0
+_reuse_lock = threading.Lock()
+
+
+def look_up(url: str, fresh: bool = False) -> ObjectVersion | bool:
+    """The object, or else whether a folder is there."""
+    if (tree := _tree_with(url)) and not fresh:  # an empty one may be of a root that is itself an object
+        parent, name = url.rsplit("/", 1)
+        return tree.get(parent, {}).get(name) or url in tree
+    return _head(url) if fresh else _reusing(_head, url)
+
+
+def entries(url: str) -> Entries:
+    tree = _tree_with(url)
+    return (_reusing(_list_folder, url) if tree is None else tree).get(url, {})
+
+
+@contextmanager
+def listed_whole(url: str) -> Iterator[None]:
+    """Within it, one listing of all that is under `url` answers this thread's questions about that."""
+    known = _trees.get()
+    token = _trees.set(known if _tree_with(url) is not None else (*known, (url, _reusing(_list_tree, url))))
+    try:
+        yield
+    finally:
+        _trees.reset(token)
+
+
+def forget_listings() -> None:
+    """For after a write of our own, and for before one, which must not act on an old listing."""
+    global _forgotten
+    with _reuse_lock:
+        _forgotten += 1
+        _reused.clear()
+
+
+def open_object(url: str) -> pa.NativeFile:
+    parsed = Url.parse(url)
+    return file_system(parsed).open_input_file(parsed.in_file_system)
+
+
+def upload(source: str, url: str) -> None:
+    """Nobody sees the object until it is whole, except in HDFS."""
+    parsed = Url.parse(url)
+    store = file_system(parsed)
+    with (
+        pa.OSFile(os.fsencode(source)) as file,
+        store.open_output_stream(parsed.in_file_system, None) as stream,
+    ):
+        while block := file.read_buffer(_UPLOAD_BYTES):
+            stream.write(block)
+
+
+def delete(url: str) -> None:
+    parsed = Url.parse(url)
+    with suppress(FileNotFoundError):
+        file_system(parsed).delete_file(parsed.in_file_system)
+
+
+def at_once(work: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
+    """For work that mostly waits for the store."""
+    if len(items) < 2:
+        return list(map(work, items))
+    with ThreadPoolExecutor(_REQUESTS_AT_ONCE, "object-store") as pool:
+        return list(pool.map(work, items))
+
+
+def _tree_with(url: str) -> dict[str, Entries] | None:
+    return next((tree for root, tree in _trees.get() if f"{url}/".startswith(f"{root}/")), None)
+
+
+def _reusing(ask: Callable[[str], T], url: str) -> T:
+    if (reuse := listing_reuse()) <= 0:
+        return ask(url)
+    now, forgotten, key = time.monotonic(), _forgotten, (ask.__name__, url)
+    asked, answer = _reused.get(key, (now - reuse, None))
+    if now - asked >= reuse or answer is None:
+        answer = ask(url)
+        with _reuse_lock:
+            if len(_reused) >= _MOST_REUSED:
+                _reused.clear()
+            if forgotten == _forgotten:
+                _reused[key] = now, answer
+    return answer
+
+
+def _head(url: str) -> ObjectVersion | bool:
+    parsed = Url.parse(url)
+    found = file_system(parsed).get_file_info(parsed.in_file_system)
+    return _version(found) if found.is_file else found.type.name == "Directory"
+
+
+def _list_folder(url: str) -> dict[str, Entries]:
+    return _list(url, recursive=False)
+
+
+def _list_tree(url: str) -> dict[str, Entries]:
+    return _list(url, recursive=True)
+
+
+def _list(url: str, recursive: bool) -> dict[str, Entries]:
+    from pyarrow.fs import FileSelector
+
+    parsed = Url.parse(url)
+    base = parsed.in_file_system
+    try:
+        found = file_system(parsed).get_file_info(
+            FileSelector(base, allow_not_found=True, recursive=recursive)
+        )
+    except NotADirectoryError:
+        return {}
+    tree: dict[str, Entries] = {}
+    for info in sorted(found, key=lambda info: info.path):
+        if (relative := posixpath.relpath(f"/{info.path}", f"/{base}")) != ".":
+            parent, name = f"{url}/{relative}".rsplit("/", 1)
+            tree.setdefault(parent, {})[name] = _version(info) if info.is_file else None
+            if not info.is_file:
+                tree.setdefault(f"{parent}/{name}", {})
+    for folder in [
+        folder for folder in tree if folder != url
+    ]:  # some tools mark one with an object of its name
+        parent, name = folder.rsplit("/", 1)
+        tree.setdefault(parent, {})[name] = None
+    return tree
+
+
+def _version(info: Any) -> ObjectVersion:
+    return ObjectVersion(info.size, (info.mtime_ns or 0) // 10**9 * 10**9)
