@@ -221,12 +221,15 @@ def _call_glibc(name: str, *args: int) -> None:
 
 
 def keep_freed_memory() -> None:
-    """Stop glibc from unmapping each batch-sized array: faulting it in again costs more than most kernels."""
+    """Stop glibc from unmapping each batch-sized array: faulting it in again costs more than most kernels.
+
+    Arrow is given the same allocator. With two, each would keep all that it had ever needed.
+    """
+    pa.set_memory_pool(pa.system_memory_pool())
     _call_glibc("mallopt", _M_MMAP_THRESHOLD, 32 << 20)
     _call_glibc("mallopt", _M_TRIM_THRESHOLD, 128 << 20)
 
 
 def return_freed_memory() -> None:
     """Hand free pages back to the system, after work that needed much more memory than it keeps."""
-    pa.default_memory_pool().release_unused()
     _call_glibc("malloc_trim", 0)

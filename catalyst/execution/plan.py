@@ -120,6 +120,8 @@ class Run:
             return plan.open(self, filters)
         with self.metrics.timing(plan):
             stream = plan.open(self, filters)
+        if written := self.space.files.newly_written():
+            self.metrics.add(plan, "spilled bytes", written)
         return replace(stream, read=lambda morsel: self.metrics.measured(plan, lambda: stream.read(morsel)))
 
     def with_subquery_values(self, plan: PhysicalPlan) -> PhysicalPlan:
@@ -162,7 +164,7 @@ class Run:
         positions = range(len(plan.ids))
         return self.batches(self.open(plan).map(lambda batch: batch.rekeyed(plan.ids, positions)))
 
-    def batches(self, stream: Stream[Batch]) -> Iterator[Batch]:
+    def batches(self, stream: Stream[Batch]) -> Generator[Batch, None, None]:
         """Like `iterate`, for a reader that may pause: what is made ahead of it can move to disk."""
         if stream.count == 1 or self.threads == 1:
             yield from self.iterate(stream.map(Batch.loaded))
@@ -182,9 +184,3 @@ class Run:
     def spool(self, stream: Stream[Batch]) -> Spool:
         """All the rows of `stream`, in order, in memory or on disk."""
         return Spool(chain.from_iterable(self.absorb(stream.map(self.space.hold_in_parts))))
-
-    def collect(self, plan: PhysicalPlan, filters: Filters = ()) -> Batch:
-        """All the rows of `plan` as one batch, which stays in memory until the run ends."""
-        rows = self.spool(self.columns_of(plan, filters))
-        self.memory.grow(rows.size)
-        return rows.whole().loaded() if rows else empty_batch(plan.output)

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from catalyst.execution.plan import Filters, PhysicalPlan, Run
-from catalyst.execution.scheduler import Stream, stream_of
+from catalyst.execution.scheduler import Stream
 from catalyst.execution.spill import pieces
 from catalyst.execution.spill.pieces import KeyColumn, Piece
 from catalyst.execution.spill.workspace import Spool
+from catalyst.execution.steps import limited
 from catalyst.expressions.base import Attribute, SortOrder
 from catalyst.trees.node import UnaryNode
 from columnar import Batch
@@ -81,16 +82,22 @@ class TopNExec(UnaryNode, PhysicalPlan):
         return self.child.output
 
     def open(self, run: Run, filters: Filters) -> Stream[Batch]:
-        kept: list[Batch] = []
-        rows = 0
-        for best in run.iterate(run.open(self.child).map(self._best)):
-            kept.append(best)
-            rows += best.length
-            if rows > 2 * self.count + BATCH_ROWS:
-                kept = [self._best(Batch.concat(kept))]
-                rows = kept[0].length
-        return (
-            stream_of(self._best(Batch.concat(kept)) if len(kept) > 1 else kept[0]) if kept else Stream.of([])
+        stream = run.open(self.child).map(lambda batch: run.space.hold_in_parts(self._best(batch)))
+        kept, cost = Spool(), run.space.piece_cost
+        for best in run.absorb(stream):
+            kept.extend(best)
+            if kept.rows > 2 * self.count + BATCH_ROWS or (
+                kept.rows > 2 * self.count and not kept.fits(cost)
+            ):
+                kept = run.spool(self._first(run, kept))
+        return self._first(run, kept) if len(kept.parts) > 1 else kept.drained(cost)
+
+    def _first(self, run: Run, rows: Spool) -> Stream[Batch]:
+        cost = run.space.piece_cost
+        if rows.fits(cost):
+            return Spool(run.space.hold_in_parts(self._best(rows.taken().whole()))).drained(cost)
+        return Stream.serial(
+            limited(run, in_order(run, rows.drained(cost), self.order, self.ids), 0, self.count)
         )
 
     def _best(self, batch: Batch) -> Batch:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import closing
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from catalyst.expressions.base import Attribute, Expression, Named, unaliased
 from catalyst.expressions.effort import halving
 from catalyst.trees.node import UnaryNode
 from columnar import Batch
-from columnar.batch import Column
+from columnar.batch import BATCH_ROWS, Column
 from columnar.kernels.reduce import NO_ROW, take_rows
 from columnar.lazy import lazy
 
@@ -120,19 +121,21 @@ class LimitExec(UnaryNode, PhysicalPlan):
         return self.child.output
 
     def open(self, run: Run, filters: Filters) -> Stream[Batch]:
-        return Stream.serial(self._limited(run, run.open(self.child)))
-
-    def _limited(self, run: Run, stream: Stream[Batch]) -> Iterator[Batch]:
-        start = self.offset
-        stop = float("inf") if self.count is None else start + self.count
-        for batch in run.iterate(stream):
-            if kept := batch.slice(min(max(start, 0), batch.length), int(min(stop, batch.length))):
-                yield kept
-            start, stop = start - batch.length, stop - batch.length
-            if stop <= 0:
-                return
+        stop = float("inf") if self.count is None else self.offset + self.count
+        return Stream.serial(limited(run, run.open(self.child), self.offset, stop))
 
     def describe(self) -> str:
         return f"Limit {'ALL' if self.count is None else self.count}" + f", offset {self.offset}" * (
             self.offset > 0
         )
+
+
+def limited(run: Run, stream: Stream[Batch], start: int, stop: float) -> Iterator[Batch]:
+    """The rows of `stream` from `start` to before `stop`. Of a few, only those are ever gathered."""
+    with closing(run.iterate(stream) if stop <= BATCH_ROWS else run.batches(stream)) as batches:
+        for batch in batches:
+            if kept := batch.slice(min(max(start, 0), batch.length), int(min(stop, batch.length))):
+                yield kept
+            start, stop = start - batch.length, stop - batch.length
+            if stop <= 0:
+                return

@@ -54,12 +54,12 @@ class _Merger:
         limit = self.run.memory.budget.limit
         for held in partials:
             spool.extend((held,))
-            if merge_at <= largest and len(spool.parts) > 1:
-                if spool.cost > merge_at or len(spool.parts) > _MOST_PARTIALS:
+            if max(merge_at, spool.cost) <= largest:
+                if len(spool.parts) > (1 if spool.cost > merge_at else _MOST_PARTIALS):
                     with self.run.space.working(spool.cost):
                         spool = Spool([self.hold(self.aggregation.merge(self._joined(spool)))])
                     merge_at = max(merge_at, 2 * spool.cost)
-            elif spool.size > limit and not self.aggregation.keys and not self._distinct_places:
+            elif spool.size > limit and self._is_one_collected_group:
                 raise OverBudget(spool.size, limit)
         return spool
 
@@ -111,6 +111,11 @@ class _Merger:
             if len(keys[-1][0]) > 1:
                 return False
         return grouped(list(map(concat, zip(*keys))), len(keys))[0].count == 1
+
+    @property
+    def _is_one_collected_group(self) -> bool:
+        collecting = sum(isinstance(driver, Collecting) for driver in self.aggregation.drivers)
+        return not self.aggregation.keys and collecting > len(self._distinct_places)
 
     @property
     def _distinct_places(self) -> list[int]:

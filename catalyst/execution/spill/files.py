@@ -81,7 +81,7 @@ class SpillFiles:
     """Those of one statement."""
 
     def __init__(self) -> None:
-        self.written = 0
+        self._written = self._reported = 0
         self._files: list[weakref.ref[_File]] = []
         self._closed = False
         self._lock = threading.Lock()
@@ -101,6 +101,11 @@ class SpillFiles:
                         done += os.pwrite(descriptor, view[done:], start + place + done)
         return StoredColumn(vector.type, header, file, start, sizes)
 
+    def newly_written(self) -> int:
+        """The bytes written since this was last asked."""
+        before, self._reported = self._reported, self._written
+        return self._reported - before
+
     def close(self) -> None:
         with self._lock:
             self._closed = True
@@ -113,11 +118,11 @@ class SpillFiles:
             if self._closed:
                 raise Cancelled
             file = self._files[-1]() if self._files else None
-            if file is None or file.size > max(_SMALLEST_FILE, self.written // _FILE_SHARE):
+            if file is None or file.size > max(_SMALLEST_FILE, self._written // _FILE_SHARE):
                 file = _File()
                 self._files = [*(known for known in self._files if known()), weakref.ref(file)]
             file.size += size
-            self.written += size
+            self._written += size
             return file, file.size - size
 
 

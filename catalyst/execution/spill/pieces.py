@@ -62,7 +62,7 @@ def deal(run: Run, rows: Spool, count: int, split: Callable[[Spool], Sequence[Ba
 
     def dealt(chunk: Spool) -> list[Sequence[Held]]:
         chunk = chunk.taken()
-        with space.working(chunk.cost):
+        with space.working(min(chunk.cost, run.memory.budget.limit)):
             shares = split(chunk)
             if sum(map(bool, shares)) == 1:  # no need to copy them, or even to read them
                 return [chunk.parts if share else () for share in shares]

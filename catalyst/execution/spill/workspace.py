@@ -135,19 +135,15 @@ class Workspace:
     def __init__(self, memory: Reservation, settings: Settings, control: QueryControl) -> None:
         self._memory, self._budget, self._control = memory, memory.budget, control
         self._threshold, self._threads = settings[SPILL_THRESHOLD], settings[THREADS]
+        self._is_forced = self._threshold >= 0
         self._dictionaries: weakref.WeakSet[Vector] = weakref.WeakSet()
         self.files = SpillFiles()
         memory.on_close(self.files.close)
 
     @property
-    def is_forced(self) -> bool:
-        """Whether a setting asks for the disk, whatever memory there is."""
-        return self._threshold >= 0
-
-    @property
     def piece_cost(self) -> int:
         """How much an operator works on at once. It is small enough for every thread to have a few pieces."""
-        if self.is_forced:
+        if self._is_forced:
             return self._threshold
         share = (self._budget.limit - self._budget.pinned) // (_PIECES_PER_THREAD * self._threads)
         return min(max(share, _SMALLEST_PIECE), _LARGEST_PIECE)
@@ -181,7 +177,7 @@ class Workspace:
 
     def pin(self, size: int) -> Charge | None:
         """Memory that cannot move to disk, if all such memory stays within half of the limit."""
-        if self.is_forced:
+        if self._is_forced:
             return self._memory.charge_anyway(size, pinned=True) if size <= self._threshold else None
         if size <= _NEGLIGIBLE:
             return self._memory.charge_anyway(size, pinned=True)
@@ -197,8 +193,10 @@ class Workspace:
         return self._budget.working(cost, self._control.check)
 
     def _charge(self, size: int) -> Charge | None:
-        if self.is_forced:
+        if self._is_forced:
             return None
+        if self._memory.size + size <= _SMALLEST_PIECE:  # a small statement never needs the disk
+            return self._memory.charge_anyway(size)
         budget = self._budget
         # A statement pushes out cached data only for its first quarter of the limit, and leaves room for work.
         if self._memory.size + size <= budget.limit // 4:
@@ -210,7 +208,7 @@ class Workspace:
         if charge is None:
             self._control.check()
             held.write()
-        elif size > _NEGLIGIBLE or self._memory.size > _SMALLEST_PIECE:
+        elif self._memory.size > _SMALLEST_PIECE:
             self._budget.offer(held)
         return held
 
