@@ -161,7 +161,7 @@ class Stage:
             key = translator.value(self._inlined(step.key))
             if step.kind is JoinKind.INNER:
                 translator.join(key, step.table, step.build)
-            return translator.membership(key, step.table.integers.filter)
+            return translator.matches(key, step.table)
 
         if (found := translator.attempt(test)) is None:
             return False

@@ -119,11 +119,23 @@ class Translator:
                 )
         return self._known[members, key]
 
-    def join(self, key: Term, table: JoinTable, build: Batch) -> None:
-        """Make the columns of `build` readable, for rows that passed the `membership` of the table's keys."""
+    def matches(self, key: Term, table: JoinTable) -> Term:
+        """Keys without a gap, as a whole dimension table tends to have, need no bitmap."""
         members = table.integers.filter
-        counts = self._input(Fixed(Operand(table.integers.set_before)))
-        rank = Term(Op.RANK, (key, self._scalar(members.low, "i64")), (self._bitmap(members), counts))
+        if table.integers.count < members.size:
+            return self.membership(key, members)
+        ends = ((">=", members.low), ("<=", members.high))
+        return Term(Op.AND, tuple(Term(Op.COMPARE, (key, self._integer(end)), side) for side, end in ends))
+
+    def join(self, key: Term, table: JoinTable, build: Batch) -> None:
+        """Make the columns of `build` readable, for the rows that `matches` lets pass."""
+        members = table.integers.filter
+        low = self._scalar(members.low, "i64")
+        if table.integers.count == members.size:
+            rank = _arithmetic("-", key, low, None)
+        else:
+            counts = self._input(Fixed(Operand(table.integers.set_before)))
+            rank = Term(Op.RANK, (key, low), (self._bitmap(members), counts))
         row = Term(Op.READ, (rank,), self._input(Fixed(Operand(table.row_of_key))))
         self.builds.append(BuildSide(build, row))
 

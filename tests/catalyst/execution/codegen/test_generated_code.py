@@ -47,6 +47,10 @@ JOINS = [
     ("JOIN dim ON k = dk", True),
     ("JOIN dim ON k + 1 = dk AND weight < price", True),
     ("JOIN dim ON k = dk AND label <> 'y' JOIN (SELECT dk AS pk FROM dim) ON parent + 1 = pk", True),
+    (
+        "JOIN (SELECT id AS dk, id % 3 AS parent, 0.5 AS weight, 'x' AS label FROM range(5, -1, -1)) ON k = dk",
+        True,
+    ),
     ("LEFT SEMI JOIN dim ON k = parent", False),
     ("LEFT ANTI JOIN dim ON k = dk", False),
     ("JOIN (SELECT id * 3000000021 AS s FROM range(9)) ON sparse = s", False),
