@@ -68,9 +68,17 @@ class _Jitted:
             # Without entry points for Python, a helper compiles sooner and may pass integers of any width.
             unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
             return numba.njit(nogil=True, error_model="numpy", forceinline=True, **unwrapped)(copy)
-        numba.config.CACHE_DIR = str(self.folder())
         signatures = [_signature(text) for text in self._signatures]
-        return numba.njit(signatures, nogil=True, error_model="numpy", cache=True)(copy)
+        config = numba.config
+        usual = config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES
+        config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = (
+            str(self.folder()),
+            "columnar.numba_locator.ByContent",
+        )
+        try:
+            return numba.njit(signatures, nogil=True, error_model="numpy", cache=True)(copy)
+        finally:
+            config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = usual
 
     def _helpers(self) -> dict[str, _Jitted]:
         scope = self._function.__globals__
@@ -91,7 +99,7 @@ class _Jitted:
         return cache_folder() / "kernels" / hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
 
     def is_on_disk(self) -> bool:
-        return any(self.folder().glob(f"*/*.{self._function.__name__}-*.nbi"))
+        return any(self.folder().glob(f"*.{self._function.__name__}-*.nbi"))
 
 
 def kernel(*signatures: str) -> Callable[[F], F]:
