@@ -245,15 +245,23 @@ def _as_dictionary(strings: Vector, valid: Mask | None) -> Dictionary | None:
 def _recoded(strings: Dictionary, valid: Mask | None) -> Dictionary:
     """Without the entries that are unused or repeated, and without hashing every row."""
     is_used = np.zeros(len(strings.dictionary), np.bool_)
-    mark(np.ascontiguousarray(strings.codes if valid is None else strings.codes[valid]), is_used)
-    entries = strings.dictionary.retyped(BINARY).take(is_used.nonzero()[0])
-    ids, first_rows = factorize([entries])
-    codes, dictionary = _sorted_dictionary(entries.take(first_rows).flat(), strings.type)
-    table = np.zeros(len(is_used), codes.dtype)
-    table[is_used] = codes.take(ids)
+    mark(np.ascontiguousarray(strings.codes if valid is None else strings.codes[valid]), 0, is_used)
+    if is_used.all():
+        table, dictionary = strings.dictionary.remembered(_recoding)
+    else:
+        codes, dictionary = _recoding(strings.dictionary.take(is_used.nonzero()[0]))
+        table = np.zeros(len(is_used), codes.dtype)
+        table[is_used] = codes
     if table.dtype == strings.codes.dtype and (table == np.arange(len(table))).all():
         return Dictionary(np.ascontiguousarray(strings.codes), dictionary, valid)
     return Dictionary(table.take(strings.codes), dictionary, valid)
+
+
+def _recoding(entries: Vector) -> tuple[Array, Vector]:
+    exact = entries.retyped(BINARY)
+    ids, first_rows = factorize([exact])
+    codes, dictionary = _sorted_dictionary(exact.take(first_rows).flat(), entries.type)
+    return codes.take(ids), dictionary
 
 
 def _sorted_dictionary(entries: Vector, type: DataType) -> tuple[Array, Vector]:

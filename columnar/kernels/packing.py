@@ -26,10 +26,10 @@ def differences(values: Array, deltas: Array) -> bool:
     return True
 
 
-@kernel(*for_integers("void(int[], b1[]!)"))
-def mark(codes: Array, is_used: Array) -> None:
+@kernel(*for_integers("void(int[], i8, b1[]!)"))
+def mark(codes: Array, least: int, is_used: Array) -> None:
     for row in range(len(codes)):
-        is_used[u64(codes[row])] = True
+        is_used[u64(codes[row] - least)] = True
 
 
 @kernel(*for_integers("i8(int[], i8[])"))

@@ -10,6 +10,7 @@ import numpy as np
 from columnar.kernels.compiler import kernel
 from columnar.kernels.hashing import string_hashes
 from columnar.kernels.normalize import comparable
+from columnar.kernels.packing import mark
 from columnar.kernels.words import count_ones, mix, u64
 from columnar.layout import Array
 from columnar.vector import Dictionary, Vector
@@ -20,14 +21,20 @@ _REGISTERS = 1 << _INDEX_BITS
 
 def sketch_of(values: Vector) -> Array:
     values = comparable(values.dictionary if isinstance(values, Dictionary) else values)
-    keys = (
-        np.ascontiguousarray(values.narrow, np.int64)
-        if values.is_integer
-        else string_hashes(values).view(np.int64)
-    )
+    keys = _integer_keys(values) if values.is_integer else string_hashes(values).view(np.int64)
     registers = np.zeros(_REGISTERS, np.uint8)
     _observe(keys, registers)
     return registers
+
+
+def _integer_keys(values: Vector) -> Array:
+    """Without repeats, where finding those is cheaper than hashing them."""
+    low, high = values.known_bounds or (0, len(values))
+    if 4 * (high - low) >= len(values):
+        return np.ascontiguousarray(values.narrow, np.int64)
+    is_used = np.zeros(high - low + 1, np.bool_)
+    mark(np.ascontiguousarray(values.narrow), low, is_used)
+    return is_used.nonzero()[0] + low
 
 
 def distinct_count(sketches: Sequence[Array]) -> int:

@@ -21,6 +21,7 @@ MISSING += ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
 
 _GLANCE = 16
 _CURRENCY = "[$€£¥]"
+_TELEPHONE = r"^\+[\d ]{7,}$"
 _TIMES = ("[ ]['T']H:mm[:ss[.SSSSSSSSS]]", " h:mm[:ss] a")
 
 
@@ -46,7 +47,7 @@ class Notation:
     def _numbers(self, cells: Vector) -> Vector:
         """Cells that a cast reads as a person would are spared the regular expressions."""
         spans = Spans.of(cells)
-        if self.convention == "," or isinstance(self.type, t.DecimalType) or not len(spans.data):
+        if self not in (NUMBERS[0], NUMBERS[2]) or not len(spans.data):
             return self._dressed_numbers(cells)
         values = convert(cells, self.type, Mode.TRY)
         places = (spans.starts, spans.starts + 1, spans.ends - 1)
@@ -73,7 +74,7 @@ class Notation:
             shape = (
                 rf"[+-]?(({whole})([{mark}]\d+)?|[{mark}]\d+)([eE][+-]?\d+)?|NaN|nan|[+-]?(?i:inf|infinity)"
             )
-            cells = cells.masked(matches(cells, f"^({shape})$"))
+            cells = cells.masked(matches(cells, f"^({shape})$") & ~matches(cells, _TELEPHONE))
             cells = replaced(replaced(cells, f"[{group}'’ ]", ""), ",", ".")
         else:  # a leading zero or plus marks a code or a telephone number
             cells = cells.masked(matches(cells, r"^-?(0|[1-9]\d*)$"))
@@ -109,6 +110,8 @@ class Column:
         self.example: str | None = None
         self.misfit: str | None = None
         """A cell that made text of a column which began otherwise."""
+        self.whole_with = {".", ","}
+        """The decimal marks under which all its numbers are whole."""
 
     def observe(self, cells: Vector) -> None:
         if not self.fitting:
@@ -125,6 +128,8 @@ class Column:
             best = self.fitting[0]
             self._keep(cells.slice(0, _GLANCE))
             self._keep(cells)
+            if self.fitting and self.fitting[0] in NUMBERS[1:]:
+                self.whole_with -= {m for m in self.whole_with if matches(cells, f"[{m}eEnN]|.{{19}}").any()}
             if not self.fitting:
                 self.misfit = cells.take(np.flatnonzero(~best.read(cells, "UTC").valid_mask)[:1]).to_list()[0]
             elif self.fitting[0] != best:
@@ -171,7 +176,9 @@ def choose(columns: Sequence[Column], separator: str, notes: list[str]) -> list[
         rivals = column.rivals
         if len(agreeing := [notation for notation in rivals if notation.convention in attested]) == 1:
             rivals = agreeing
-        chosen.append(rivals[0] if len(rivals) == 1 else _by_separator(column, separator, notes))
+        notation = rivals[0] if len(rivals) == 1 else _by_separator(column, separator, notes)
+        is_whole = notation.type == t.DOUBLE and notation.convention in column.whole_with
+        chosen.append(Notation(t.BIGINT, notation.convention) if is_whole else notation)
         if column.misfit is not None:
             notes.append(f"the column `{column.name}` is read as text, because it holds '{column.misfit}'")
     return chosen
