@@ -69,7 +69,8 @@ def _recursive(query: u.NamedQuery, context: Context) -> LogicalPlan:
 
     body, inner = query.child, meaning(_refuse_reference, context)
     while isinstance(body, u.With):
-        body, inner = body.child, context_with(body, inner)
+        inner = context_with(body, inner)
+        body = body.child
     shadowed = inner.ctes[context.key(query.name)] is not _refuse_reference
     if shadowed or not (isinstance(body, u.SetOperation) and body.operator is u.SetOperator.UNION):
         return with_names(inner.resolve(body), query.columns, context)

@@ -9,7 +9,7 @@ Grouping sets copy each row once for each set, with NULL for the keys that the s
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Container, Hashable
+from collections.abc import Container
 
 from catalyst.analyzer import errors
 from catalyst.analyzer.block import Block, GroupingCall
@@ -152,7 +152,7 @@ class _Forms:
 
     def __init__(self, statement: Statement) -> None:
         self._sources = statement.subquery_sources
-        self._numbers: dict[Hashable, int] = {}
+        self._numbers: dict[object, int] = {}
         self._known: dict[Expression, int] = {}
 
     def of(self, expression: Expression) -> int:
@@ -160,7 +160,7 @@ class _Forms:
             self._known[expression] = self._numbers.setdefault(self._form(expression), len(self._numbers))
         return self._known[expression]
 
-    def _form(self, expression: Expression) -> Hashable:
+    def _form(self, expression: Expression) -> object:
         match expression:
             case Call(name, args, type, config=config) if expression.deterministic:
                 operands = [self.of(arg) for arg in args]

@@ -92,8 +92,9 @@ def _enter(
     by_name = any(isinstance(arg, u.NamedArgument) for arg in written)
     required = sum(parameter.default is None for parameter in declared)
     if len(placed) > len(declared) or (len(placed) < required and not by_name):
-        facts = {"function": function.name, "expected": len(declared), "actual": len(written)}
-        raise WrongNumArgs(sub="WITHOUT_SUGGESTION", **facts)
+        raise WrongNumArgs(
+            sub="WITHOUT_SUGGESTION", function=function.name, expected=len(declared), actual=len(written)
+        )
     placed += [None] * (len(declared) - len(placed))
     if by_name:  # the column's name lists the arguments in the parameters' order
         clause.rewritten[id(node)] = u.FunctionCall(node.name, tuple(filter(None, placed)))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from catalyst.analyzer import errors
 from catalyst.analyzer.clause import Clause, Place
 from catalyst.analyzer.expressions import resolve_sort_order
@@ -155,10 +157,8 @@ def _value_frame(
     bounds = [boundary(bound) for bound in bounds]
     type = common_type([key.type, *[b.offset.type for b in bounds if b.offset is not None]], settings)
     assert type is not None
-    start, end, key = (
-        node.map_children(lambda value: coerce(value, type, settings)) for node in (*bounds, key)
-    )
-    return Frame(False, start, end), (key,)  # type: ignore[arg-type, return-value]
+    widened = partial(coerce, type=type, settings=settings)
+    return Frame(False, *[bound.map_children(widened) for bound in bounds]), (key.map_children(widened),)
 
 
 def _distance(offset: Expression, key: t.DataType, clause: Clause) -> Expression:

@@ -88,8 +88,8 @@ class Literal(_Leaf, Expression):
     value: Any
     type: DataType
 
-    foldable = True  # type: ignore[assignment]
-    references = frozenset()  # type: ignore[assignment]
+    foldable = True
+    references = frozenset()
 
     @lazy
     def identity(self) -> tuple[Any, ...]:
@@ -129,7 +129,7 @@ class Attribute(_Leaf, Expression):
     """CHAR(n) or VARCHAR(n), for as long as it is a table's column unchanged."""
 
     needs_rows = True
-    foldable = False  # type: ignore[assignment]
+    foldable = False
 
     @staticmethod
     def fresh(name: str, type: DataType, comment: str | None = None) -> Attribute:

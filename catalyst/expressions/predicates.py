@@ -26,7 +26,7 @@ def is_false(result: Vector) -> Mask:
 
 
 class Predicate(Expression):
-    type: ClassVar[DataType] = BOOLEAN  # type: ignore[assignment]
+    type: ClassVar[DataType] = BOOLEAN
 
 
 class Comparison(Predicate):

@@ -128,7 +128,7 @@ def _holds_one_of(ranges: ColumnRanges, candidates: Vector) -> Mask:
 def _starts_with(ranges: ColumnRanges, start: Constant) -> Mask:
     prefix = start.retyped(BINARY)
     possible = ranges.may_have_values & _possible(">=", ranges.upper.retyped(BINARY), prefix)
-    if stem := (prefix.single.to_list()[0] or b"").rstrip(b"\xff"):
+    if stem := (start.single.retyped(BINARY).to_list()[0] or b"").rstrip(b"\xff"):
         after = Constant.of(BINARY, stem[:-1] + bytes([stem[-1] + 1]), len(prefix))
         possible &= _possible("<", ranges.lower.retyped(BINARY), after)
     return possible

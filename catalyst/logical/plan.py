@@ -37,7 +37,7 @@ class LogicalPlan(QueryPlan["LogicalPlan"]):
 
     @lazy
     def deterministic(self) -> bool:
-        return all(part.deterministic for part in (*self.computed, *self.children))
+        return all(e.deterministic for e in self.computed) and all(c.deterministic for c in self.children)
 
     def walk_all(self) -> Iterator[LogicalPlan]:
         """Every node, those in subqueries too."""

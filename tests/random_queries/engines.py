@@ -18,7 +18,7 @@ _BASE = {
     "spark.sql.codegen.wholeStage": "false",
 }
 _GENERATED = {"spark.sql.codegen.wholeStage": "true", "firesteel.codegen.threshold": "0"}
-_CACHED = {"spark.sql.inMemoryColumnarStorage.batchSize": "5"}
+_CACHED = {"tables": "cached"}  # no setting, but a request for CACHE TABLE
 
 VARIANTS = {
     "unoptimized": {"spark.sql.optimizer.excludedRules": "*"},
@@ -26,6 +26,7 @@ VARIANTS = {
     "cached without pruning": {**_CACHED, "spark.sql.inMemoryColumnarStorage.partitionPruning": "false"},
     "spilled": {"firesteel.spill.threshold": "600"},
     "cached automatically": {"firesteel.cache.auto": "true"},
+    "spilled": {"firesteel.spill.threshold": "1"},
     "generated": _GENERATED,
     "generated and cached": _GENERATED | _CACHED,
 }
@@ -70,8 +71,10 @@ class Firesteel:
         self._session = SQLContext(conf=_BASE | settings, cluster=cluster)
         for statement in tables.statements(seed):
             self._session.sql(statement)
-        for table in tables.SIZES if _CACHED.items() <= settings.items() else ():
-            self._session.sql(f"CACHE TABLE {table}")
+        if _CACHED.items() <= settings.items():
+            for table, batch_size in (dict.fromkeys(tables.SIZES, 5) | {tables.LARGE: 700}).items():
+                self._session.sql(f"SET spark.sql.inMemoryColumnarStorage.batchSize={batch_size}")
+                self._session.sql(f"CACHE TABLE {table}")
 
     def answer(self, sql):
         try:

@@ -75,19 +75,22 @@ class Generator:
         self._aliases = 0
         self._ctes = {}
         self._subqueries_left = 3
+        self._is_large = self._owes_large_table = self._chance(0.1)
 
     def statement(self):
         head = []
-        while self._chance(0.15):
+        while not self._is_large and self._chance(0.15):
             kinds, name = self._some_kinds(), self._alias("w")
             head += [", " if head else "WITH ", f"{name} AS (", self._query(kinds, 1), ") "]
             self._ctes[name] = kinds
         kinds = self._some_kinds()
-        query = self._query(kinds, 2)
-        if not {"caseless", "array"} & set(kinds):
+        query = self._query(kinds, 1 if self._is_large else 2)
+        if not self._is_large and not {"caseless", "array"} & set(kinds):
             return text(*head, query)
         shown = {"caseless": "lower(c{}) COLLATE UTF8_BINARY", "array": "CAST(c{} AS STRING)"}
         items = ", ".join(shown.get(kind, "c{}").format(place) for place, kind in enumerate(kinds))
+        if self._is_large:  # fewer rows to compare
+            return text(*head, f"SELECT {items}, count(*) FROM (", query, ") shown GROUP BY ALL")
         return text(*head, f"SELECT {items} FROM (", query, ") shown")
 
     def _chance(self, probability):
@@ -192,7 +195,9 @@ class Generator:
         if self._ctes and self._chance(0.6):
             name = self._rng.choice(list(self._ctes))
             return f"{name} {alias}", [Name(f"{alias}.c{i}", kind) for i, kind in enumerate(self._ctes[name])]
-        table = self._rng.choices(list(tables.SIZES), [1, 5, 5, 4])[0]
+        table = self._rng.choices(list(tables.SIZES), [1, 5, 5, 0 if self._is_large else 4])[0]
+        if self._owes_large_table and self._chance(0.7):
+            table, self._owes_large_table = tables.LARGE, False
         columns = tables.columns(self._portable).items()
         return f"{table} {alias}", [Name(f"{alias}.{name}", column.kind) for name, column in columns]
 

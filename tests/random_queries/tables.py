@@ -63,6 +63,16 @@ COLUMNS = {
 }
 SIZES = {"t0": (0, 2), "t1": (3, 8), "t2": (8, 16), "t3": (20, 40)}
 
+LARGE = "t4"
+"""Thousands of rows, with many distinct values: each row of t3 with each `id` of a range."""
+_SPREAD = {
+    "n": "CAST(nullif(id * 31 % 101, 7) - 50 AS INT)",
+    "b": "id * 1000003 + k",
+    "m": "CAST(id * 0.25 - 3 AS DECIMAL(9, 2))",
+    "s": "s || CAST(id % 40 AS STRING)",
+    "d": "d + CAST(id AS INT)",
+}
+
 
 def columns(portable):
     return {name: column for name, column in COLUMNS.items() if column.portable or not portable}
@@ -79,6 +89,8 @@ def statements(seed, portable=False):
         yield f"CREATE TABLE {table} ({schema})" + ("" if portable else " USING parquet")
         for start in range(0, count, 12):  # a file each, so that there is something to prune
             yield f"INSERT INTO {table} VALUES {', '.join(rows[start : start + 12])}"
+    items = ", ".join(f"{_SPREAD.get(name, name)} AS {name}" for name in wanted)
+    yield f"CREATE TABLE {LARGE} {'' if portable else 'USING parquet '}AS SELECT {items} FROM range(120) r(id), t3"
 
 
 def _cells(column, count, rng):

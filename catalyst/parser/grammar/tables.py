@@ -48,7 +48,7 @@ class ClusteredAndBucketed(ClusteredAndPartitioned):
 
 class Header(NamedTuple):
     name: Name
-    modifiers: dict[str, bool]
+    modifiers: dict[str, Any]
     temporary: bool = False
 
 
