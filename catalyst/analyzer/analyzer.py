@@ -23,6 +23,7 @@ from catalyst.analyzer import (  # noqa: F401
 )
 from catalyst.analyzer.clause import Clause, Place
 from catalyst.analyzer.context import Context, Extensions, Statement
+from catalyst.analyzer.file_names import check_file_names
 from catalyst.analyzer.scope import Column, Resolved, Scope
 from catalyst.catalog.definitions import Member, Name
 from catalyst.catalog.session import SessionCatalog
@@ -64,6 +65,8 @@ class Analyzer:
         return self.resolve_relation(plan)
 
     def checked(self, plan: LogicalPlan) -> LogicalPlan:
+        if self._statement.reads_file_names:
+            check_file_names(plan)
         if self._statement.extensions:
             for check in self._statement.extensions.check_rules:
                 try:

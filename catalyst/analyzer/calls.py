@@ -19,8 +19,8 @@ from catalyst.expressions.function import Clause as Takes
 from catalyst.expressions.function import Function, Invocation, Kind
 from catalyst.expressions.lambdas import PendingLambda
 from catalyst.functions import BUILTINS
+from catalyst.functions.column_names import layout_of
 from catalyst.functions.excluded import refuse_if_excluded
-from catalyst.functions.temporal.column_names import temporal_layout
 from catalyst.logical import unresolved as u
 from catalyst.parser import parse_expression, parse_schema
 from columnar.types import BOOLEAN, STRING, DataType, StructType
@@ -67,6 +67,7 @@ def resolve_call(node: u.FunctionCall, clause: Clause) -> Expression:
     bound = bind_call(node, function, clause)
     if node.is_operator and function.name == "struct":
         clause.rewritten[id(node)] = _as_named_struct(node, bound.type)
+    clause.context.statement.reads_file_names |= function.name == "input_file_name"
     if function.name == "typed_literal":
         clause.rewritten[id(node)] = Literal(bound.constant_value(), bound.type)
     return bound
@@ -113,7 +114,7 @@ def bind_call(node: u.FunctionCall, function: Function, clause: Clause) -> Expre
         respect_nulls=node.ignore_nulls is False,
     )
     if not any(isinstance(arg, PendingLambda) for arg in args):
-        if layout := temporal_layout(call):
+        if layout := layout_of(call):
             clause.layouts[id(node)] = layout
         return call.bound_to(function)
     try:
@@ -154,8 +155,6 @@ def _check_clauses(node: u.FunctionCall, function: Function | SqlFunction) -> No
     kind, takes = (
         (function.kind, function.clauses) if isinstance(function, Function) else (Kind.SCALAR, Takes.NONE)
     )
-    if node.window and kind not in (Kind.AGGREGATE, Kind.WINDOW):
-        raise errors.NotAWindowFunction(name=quoted(function.name))
     for written, allowed, words in (
         (node.distinct, kind is Kind.AGGREGATE, "DISTINCT"),
         (node.filter, kind is Kind.AGGREGATE, "FILTER"),
@@ -165,6 +164,8 @@ def _check_clauses(node: u.FunctionCall, function: Function | SqlFunction) -> No
         if written and not allowed:
             sub = "FUNCTION_WITH_UNSUPPORTED_SYNTAX"
             raise errors.UnsupportedCallSyntax(sub=sub, name=quoted(function.name), clause=words)
+    if node.window and kind not in (Kind.AGGREGATE, Kind.WINDOW):
+        raise errors.NotAWindowFunction(name=quoted(function.name))
 
 
 def _filter(node: Expression, clause: Clause) -> Expression:

@@ -55,6 +55,7 @@ class Statement:
     """
     subquery_sources: dict[int, tuple[LogicalPlan, LogicalPlan]] = field(default_factory=dict)
     """By `id`: a subquery's plan, and what it was resolved from. Plans of one text differ in their columns' ids."""
+    reads_file_names: bool = False
     accepted: list[LogicalPlan] = field(default_factory=list)
     """The subtrees that came already resolved."""
 

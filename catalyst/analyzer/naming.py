@@ -142,8 +142,11 @@ def _call(node: u.FunctionCall, clause: Clause) -> str:
         shown = function.display(name, args)
     else:
         shown = plain_display(".".join(function.qualifier) if function else name, args)
-    if node.within_group:
-        keys = [text(key.child, clause) + " DESC" * (not key.ascending) for key in node.within_group]
+    if node.within_group:  # Spark shows the order of `mode` reversed
+        keys = [
+            text(key.child, clause) + " DESC" * (key.ascending == (name == "mode"))
+            for key in node.within_group
+        ]
         ordered = _listed(node.within_group, clause) if name in ("listagg", "string_agg") else ", ".join(keys)
         shown += f" WITHIN GROUP (ORDER BY {ordered})"
     if node.filter is not None:

@@ -212,7 +212,7 @@ class _FolderSplit(Split):
     is_portable = True
 
     def __init__(self, split: Split, number: int, follower: _Follower) -> None:
-        self.key, self.rows, self.size = split.key, split.rows, split.size
+        self.key, self.rows, self.size, self.path = split.key, split.rows, split.size, split.path
         self.statistics = split.statistics  # type: ignore[method-assign]
         self._split, self._number, self._follower = split, number, follower
 

@@ -17,6 +17,7 @@ from catalyst.execution.pieces import Pieces
 from catalyst.execution.plan import Filters, PhysicalPlan, Run
 from catalyst.execution.scheduler import Stream, stream_of
 from catalyst.expressions.base import TRUE, Attribute, Expression, SortOrder
+from catalyst.expressions.partitions import current_partition
 from catalyst.expressions.plan import QueryPlan
 from catalyst.expressions.predicates import all_of
 from catalyst.expressions.pruning import may_match
@@ -140,6 +141,7 @@ class FileScanExec(PruningScan):
             return [split.statistics(position) for split in splits]
 
         def read(number: int) -> Iterable[Batch]:
+            current_partition().file = splits[number].path
             batches = cached(splits[number]) if cached else splits[number].read(positions)
             return (batch.rekeyed(positions, self.ids) for batch in batches if batch)
 

@@ -21,6 +21,8 @@ class Partition:
     index: int = 0
     run: int = 0
     """Tells apart the pipelines of a statement, and the rounds of one that runs repeatedly."""
+    file: str = ""
+    """The path of the file that its rows come from, if a scan reads them."""
     states: dict[object, Any] = field(default_factory=dict)
     """What each call has drawn or counted here so far."""
 

@@ -11,6 +11,7 @@ from catalyst.expressions.semistructured import arguments
 from catalyst.expressions.semistructured.csv_reader import CsvReader
 from catalyst.expressions.semistructured.csv_writer import CsvWriter
 from catalyst.expressions.semistructured.recovery import FAILFAST
+from catalyst.functions.strings.common import spans_of_text
 from columnar import Vector, nested
 from columnar import types as t
 from columnar.spans import Spans
@@ -43,7 +44,12 @@ def from_csv(call: Invocation) -> Expression:
     reader.spelling.check_patterns(schema)
 
     def kernel(texts: Vector) -> Vector:
-        rows = reader.read(reader.dialect.split(Spans.of(texts.flat())), schema, range(len(schema.fields)))
+        lines = Spans.of(texts.flat())
+        if reader.dialect.comment:
+            lines = lines.emptied(
+                lines.find(spans_of_text(reader.dialect.comment, len(texts))) != lines.starts
+            )
+        rows = reader.read(reader.dialect.split(lines), schema, range(len(schema.fields)))
         return nested.make_structs(schema, rows.vectors(), len(texts))
 
     fallible = reader.recovery.mode == FAILFAST

@@ -37,7 +37,7 @@ EXCLUSIONS = (
     Exclusion("Nanosecond precision", "timestamp_nanos unix_nanos", "Timestamps hold microseconds."),
     Exclusion("A metric view", "measure"),
     Exclusion("A Python worker's log", "python_worker_logs"),
-    Exclusion("A row's place in its file", "input_file_name input_file_block_length input_file_block_start"),
+    Exclusion("A row's place in its file", "input_file_block_length input_file_block_start"),
 )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -113,6 +114,23 @@ def spark_partition_id(call: Invocation) -> Expression:
 
 def _partition_ids(count: int) -> Vector:
     return Constant.of(INT, current_partition().index, count)
+
+
+@function("input_file_name", arity=0)
+def input_file_name(call: Invocation) -> Expression:
+    """The URL of the file that a row is read from. It is empty for other rows, and those of `CACHE TABLE`.
+
+    Select it straight from the table, in a subquery if there is a join, window or sort.
+
+    > SELECT input_file_name() FROM range(1)
+    (empty)
+    """
+    return Call(call.name, (), STRING, _file_names, random=True)
+
+
+def _file_names(count: int) -> Vector:
+    path = current_partition().file
+    return Constant.of(STRING, Path(path).as_uri() if path.startswith("/") else path, count)
 
 
 @function("monotonically_increasing_id", arity=0)

@@ -20,6 +20,8 @@ class Split:
     """The exact number of rows, where the metadata has it."""
     size: int
     """Bytes in storage."""
+    path = ""
+    """Of the file that it is part of, if any."""
     is_portable = False
     """Whether it can be pickled, for a worker that shares the storage to read."""
 

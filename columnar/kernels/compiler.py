@@ -67,7 +67,9 @@ class _Jitted:
         if not self._signatures:
             # Without entry points for Python, a helper compiles sooner and may pass integers of any width.
             unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-            return numba.njit(nogil=True, error_model="numpy", forceinline=True, **unwrapped)(copy)
+            # Without numba's runtime, it does not count references to its arrays on every call.
+            inlined = {"forceinline": True, "_nrt": False}
+            return numba.njit(nogil=True, error_model="numpy", **inlined, **unwrapped)(copy)
         signatures = [_signature(text) for text in self._signatures]
         config = numba.config
         usual = config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES
@@ -113,7 +115,7 @@ def kernel(*signatures: str) -> Callable[[F], F]:
 
 
 def helper(function: F) -> F:
-    """A function that kernels call, by its plain name, and that is inlined into them."""
+    """A function that kernels call, by its plain name, and that is inlined into them. It returns no array."""
     return cast(F, _Jitted(function))
 
 

@@ -41,7 +41,7 @@ _OPEN_ARRAY, _OPEN_OBJECT, _E, _U = b"[{eu"
 def _skip_blanks(data: Array, at: int, end: int, features: int) -> int:
     while at < end:
         byte = data[u64(at)]
-        if byte > _SLASH or byte == _QUOTE or byte == _COMMA:
+        if byte > _SLASH or byte == _QUOTE or byte == _COMMA:  # noqa: SIM109
             break
         if byte == 32 or byte == 10 or byte == 13 or byte == 9:
             at += 1
@@ -155,7 +155,7 @@ def _read_number(data: Array, start: int, end: int, features: int, text: Array) 
 def _skip_word(data: Array, at: int, end: int) -> int:
     while at < end:
         byte = data[at]
-        is_mark = byte == _MINUS or byte == _PLUS or byte == 95 or byte == 36 or byte >= 128
+        is_mark = byte == _MINUS or byte == _PLUS or byte == 95 or byte == 36 or byte >= 128  # noqa: SIM109
         if not (is_mark or 97 <= byte | 32 <= 122 or _ZERO <= byte <= _ZERO + 9):
             break
         at += 1

@@ -5,7 +5,7 @@ Where the server puts a future in a piece, the worker finds the future's result.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
@@ -15,6 +15,7 @@ from catalyst.execution.runtime_filters import BuildKeys, RuntimeFilter
 from catalyst.execution.scans import RangeExec, selected
 from catalyst.execution.scheduler import Stream
 from catalyst.expressions.base import TRUE, Attribute, Expression
+from catalyst.expressions.partitions import current_partition
 from catalyst.logical.operators import Range
 from catalyst.sources.base import Split
 from catalyst.trees.node import LeafNode
@@ -30,7 +31,11 @@ class SplitPiece(NamedTuple):
     split: Split
 
     def morsels(self, columns: Sequence[int], run: Run) -> Stream[Batch]:
-        return Stream(1, lambda _: filter(None, self.split.read(columns)))
+        def read(_: int) -> Iterable[Batch]:
+            current_partition().file = self.split.path
+            return filter(None, self.split.read(columns))
+
+        return Stream(1, read)
 
 
 class RangePiece(NamedTuple):

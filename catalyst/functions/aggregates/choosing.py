@@ -84,6 +84,8 @@ def mode(call: Invocation) -> Expression:
     """
     if call.args and call.order:
         raise invalid_within_group(call, "it takes its values as an argument or there", "WRONG_NUM_ORDERINGS")
+    if call.distinct:
+        raise invalid_within_group(call, "it takes no DISTINCT", "DISTINCT_UNSUPPORTED")
     greatest: bool | None
     if call.args:
         values, is_deterministic = call.args[0], call.constant(1, exactly(BOOLEAN), False)

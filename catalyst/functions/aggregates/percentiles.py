@@ -98,7 +98,7 @@ def _as_doubles(values: Vector) -> Array:
 
 
 def _from_doubles(doubles: Array, type: t.DataType) -> Vector:
-    if isinstance(type, t.DecimalType):
+    if isinstance(type, t.DecimalType | t.IntegralType):
         return convert(Vector(DOUBLE, doubles), type, Mode.LEGACY, "UTC")
     return Vector(type, doubles.astype(type.dtype))
 
@@ -107,7 +107,7 @@ def _interpolated(type: t.DataType, values_at: ValuesAt, sizes: Array, shares: A
     place = np.maximum(sizes - 1, 0) * shares
     below, above = np.floor(place), np.ceil(place)
     low, high = (_as_doubles(values_at(side.astype(np.int64))) for side in (below, above))
-    return _from_doubles(np.where(low == high, low, (above - place) * low + (place - below) * high), type)
+    return _from_doubles(np.where(low == high, low, low + (place - below) * (high - low)), type)
 
 
 def _first_reaching(values_at: ValuesAt, sizes: Array, shares: Array) -> Vector:

@@ -15,7 +15,7 @@ from catalyst.functions.nested.arguments import array_and_value, array_arg
 from catalyst.functions.nested.errors import PositionZero
 from catalyst.functions.nested.lists import Lists, Shape, check_count, check_size, element_type, extents
 from catalyst.functions.nested.structs import field_name
-from catalyst.functions.strings.common import INTEGER, TEXT, int64
+from catalyst.functions.strings.common import INTEGER, int64
 from columnar import Vector, nested
 from columnar.spans import Spans, join_pieces
 from columnar.types import INT, SMALLINT, STRING, TINYINT, VOID, ArrayType, StructField, StructType
@@ -237,7 +237,7 @@ def array_join(call: Invocation) -> Expression:
     > SELECT array_join(array('a', NULL, 'b'), '/'), array_join(array('a', NULL, 'b'), '/', '?')
     a/b | a/?/b
     """
-    args = call.take(implicit(ArrayType(STRING)), TEXT)
+    args = call.take(implicit(ArrayType(STRING)), exactly(STRING))
     return call.kernel(_join, args, element_type(args[0].type))
 
 

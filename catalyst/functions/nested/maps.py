@@ -11,6 +11,7 @@ from catalyst.errors import InvalidParameterValue
 from catalyst.expressions.base import Attribute, Expression, Literal
 from catalyst.expressions.calls import Nulls
 from catalyst.expressions.casts import to_text
+from catalyst.expressions.coercion import exactly
 from catalyst.expressions.function import Invocation, function, shown_as
 from catalyst.functions.nested.arguments import array_arg, check_key_type, in_common_type, map_arg, map_type
 from catalyst.functions.nested.errors import DuplicateMapKey, NullMapKey
@@ -23,7 +24,6 @@ from catalyst.functions.nested.lists import (
     picked,
     without_negative_zero,
 )
-from catalyst.functions.strings.common import TEXT
 from catalyst.settings import Setting, one_of
 from columnar import Batch, Constant, Vector, nested
 from columnar.types import INT, STRING, VOID, ArrayType, DataType, MapType, StructType
@@ -167,7 +167,10 @@ def str_to_map(call: Invocation) -> Expression:
     > SELECT str_to_map('a:1,b'), str_to_map('a=1&b=2=3', '&', '=')
     {a -> 1, b -> null} | {a -> 1, b -> 2=3}
     """
-    args = [*call.take(TEXT), *(Literal(default, STRING) for default in ("", ",", ":")[len(call.args) :])]
+    args = [
+        *call.take(exactly(STRING)),
+        *(Literal(default, STRING) for default in ("", ",", ":")[len(call.args) :]),
+    ]
     pairs = call.call("split", args[0], args[1])
     type = element_type(pairs.type)
     pair, separator = Attribute("pair", type, 0), Attribute("separator", args[2].type, 1)

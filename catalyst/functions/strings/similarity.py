@@ -8,6 +8,7 @@ import numpy as np
 
 from catalyst.errors import LimitExceeded
 from catalyst.expressions.calls import rowwise
+from catalyst.expressions.coercion import exactly
 from catalyst.expressions.effort import cancellable
 from catalyst.expressions.function import scalar
 from catalyst.functions.strings.characters import code_points
@@ -88,7 +89,7 @@ _SOUNDS = dict(zip("abcdefghijklmnopqrstuvwxyz", "0123012-02245501262301-202"))
 """0 parts equal sounds, as a vowel does; - (h and w) does not."""
 
 
-@scalar("soundex", takes=[TEXT], returns=first_type)
+@scalar("soundex", takes=[exactly(STRING)], returns=first_type)
 def soundex(strings: Vector) -> Vector:
     """The Soundex code of `str`, or `str` itself if it does not begin with an English letter.
 

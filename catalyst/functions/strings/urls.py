@@ -10,6 +10,7 @@ import numpy as np
 from catalyst.errors import DataError
 from catalyst.expressions.base import Expression
 from catalyst.expressions.calls import Nulls
+from catalyst.expressions.coercion import exactly
 from catalyst.expressions.function import Invocation, function, scalar
 from catalyst.functions.strings.common import TEXT, first_type, per_option, text_kernel
 from catalyst.functions.strings.encodings import make_valid_utf8
@@ -81,7 +82,9 @@ def parse_url(call: Invocation) -> Expression:
     example.com | ash
     """
     strict = call.settings.ansi and call.name == "parse_url"
-    return text_kernel(call, per_option(partial(_parse_url, strict)), TEXT, nulls=Nulls.ADDS, fallible=True)
+    return text_kernel(
+        call, per_option(partial(_parse_url, strict)), exactly(STRING), nulls=Nulls.ADDS, fallible=True
+    )
 
 
 def _parse_url(strict: bool, urls: Vector, part: str, key: str | None = None) -> Vector:

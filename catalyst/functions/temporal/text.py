@@ -9,7 +9,7 @@ import numpy as np
 from catalyst.expressions.base import Expression, Literal
 from catalyst.expressions.calls import Nulls
 from catalyst.expressions.casts import cast
-from catalyst.expressions.coercion import coerce, exactly, implicit
+from catalyst.expressions.coercion import ANY, coerce, exactly, implicit
 from catalyst.expressions.function import Invocation, function, shown_as
 from catalyst.expressions.temporal import exact
 from catalyst.expressions.temporal.calendar import SECOND
@@ -186,7 +186,7 @@ def to_unix_timestamp(call: Invocation) -> Expression:
     86400 | 172800
     """
     value = call.arg(0, exactly(STRING, t.DatetimeType))
-    _pattern(call)
+    call.take(ANY, exactly(STRING))
     if isinstance(value.type, t.StringType):
         value = _parse(call, value, TIMESTAMP, call.settings.ansi)
     elif value.type == DATE:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from catalyst.expressions.base import Literal
 from catalyst.expressions.function import Invocation
 from columnar import types as t
 
@@ -9,13 +10,28 @@ _DAYS = t.DayTimeIntervalType("day", "day")
 _INTERVALS = (t.AnsiIntervalType, t.CalendarIntervalType)
 
 
-def temporal_layout(call: Invocation) -> str | None:
+def layout_of(call: Invocation) -> str | None:
     """The column's name, with `{0}` and `{1}` for the arguments, if it is not the function's usual one."""
-    if len(call.args) != 2 or call.name not in ("+", "-", "*", "/", "to_char", "to_varchar"):
+    if len(call.args) != 2:
         return None
+    match call.name, call.types[0], call.args[1]:
+        case "to_char" | "to_varchar", t.DatetimeType(), _:
+            return "date_format({0}, {1})"
+        case "to_varchar", t.BinaryType(), _:
+            return "to_varchar({0})"
+        case "to_char", t.BinaryType(), Literal(value=str(format)):
+            return f"{format.lower()}({{0}})" if format.lower() in ("hex", "base64") else "decode({0}, {1})"
+        case "lpad" | "rpad", t.BinaryType(), _:
+            return f"{call.name}({{0}}, {{1}}, X'00')"
+        case "mode", _, Literal(value=is_deterministic):
+            return "mode() WITHIN GROUP (ORDER BY {0} DESC)" if is_deterministic else "mode({0})"
+        case "+" | "-" | "*" | "/", _, _:
+            return _arithmetic_layout(call)
+    return None
+
+
+def _arithmetic_layout(call: Invocation) -> str | None:
     left, right = call.types
-    if call.name.startswith("to_"):
-        return "date_format({0}, {1})" if isinstance(left, t.DatetimeType) else None
     layout = _layout(call.name, left, right, "{0}", "{1}")
     return layout or (_layout(call.name, right, left, "{1}", "{0}") if call.name in "+*" else None)
 
