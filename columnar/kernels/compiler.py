@@ -124,9 +124,10 @@ def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:
     return _Jitted(function, is_intrinsic=True)
 
 
-def warm() -> None:
-    """Load or compile every kernel, so that no query has to."""
+def warm(give_way: Callable[[], None] = lambda: None) -> None:
+    """Load or compile every kernel, so that no query has to. `give_way` is called before each."""
     for jitted in _all_kernels():
+        give_way()
         jitted.compiled()
 
 

@@ -44,6 +44,7 @@ class Server:
     pid: int
     port: int
     http_port: int
+    log: Path
 
     def connect(self) -> Connection:
         return Connection(self.port)
@@ -51,9 +52,13 @@ class Server:
     def wait_until_idle(self) -> None:
         """It compiles in the background, which would slow whatever is timed next."""
         before = None
-        while (used := cpu_seconds(self.pid)) != before:
+        while (used := cpu_seconds(self.pid)) != before or self._is_compiling():
             before = used
             time.sleep(0.3)
+
+    def _is_compiling(self) -> bool:
+        said = self.log.read_text()
+        return "Compiling kernels" in said and "kernels are compiled" not in said
 
 
 @contextmanager
@@ -70,7 +75,7 @@ def serving(*arguments: str) -> Iterator[Server]:
                 if process.poll() is not None:
                     sys.exit(Path(log.name).read_text())
                 time.sleep(0.02)
-            yield Server(process.pid, int(found[1]), int(found[2]))
+            yield Server(process.pid, int(found[1]), int(found[2]), Path(log.name))
         finally:
             process.terminate()
             process.wait()

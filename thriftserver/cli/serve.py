@@ -7,6 +7,7 @@ import gc
 import signal
 import tempfile
 import threading
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _LOG_LEVELS = click.Choice(["debug", "info", "warning", "error"], case_sensitive=False)
 _PORT = click.IntRange(0, 65535)
+_FIRST_CLIENTS_SECONDS = 0.1  # some may have been waiting since the ports were bound
+_GIVE_WAY_SECONDS = 1
 
 
 @click.command(context_settings={"show_default": True})
@@ -103,7 +106,7 @@ def serve(sample: bool, log_level: str, log_file: Path | None, **given: Any) -> 
     _stop_on_signals(server)
     with server:
         click.echo(_welcome(server, sample))
-        threading.Thread(target=_warm_up, name="warm-up", daemon=True).start()
+        threading.Thread(target=_warm_up, args=(server,), name="warm-up", daemon=True).start()
         # A signal may land on any thread, and its handler runs only when this one wakes.
         while not server.stop_requested.wait(0.1):
             pass
@@ -149,13 +152,20 @@ def _stop_on_signals(server: Server) -> None:
     signal.signal(signal.SIGINT, request_stop)
 
 
-def _warm_up() -> None:
+def _warm_up(server: Server) -> None:
     from columnar.kernels import compiler
 
+    def give_way() -> None:
+        """A statement loads the kernels that it needs itself, and sooner if it has the GIL to itself."""
+        deadline = time.monotonic() + _GIVE_WAY_SECONDS
+        while server.sessions.admission.running and time.monotonic() < deadline:
+            time.sleep(0.01)
+
+    time.sleep(_FIRST_CLIENTS_SECONDS)
     first_start = not compiler.compiled_on_disk()
     if first_start:
         click.echo("Compiling kernels in the background. This happens once; queries may wait for it.")
-    compiler.warm()
+    compiler.warm(give_way)
     if first_start:
         click.echo("The kernels are compiled.")
 

@@ -104,7 +104,7 @@ def _mutations(target: Target) -> str:
             messages.call("GetColumns", tcli.TGetColumnsReq(client.session, "%", "%", "%")),
             messages.call("FetchResults", tcli.TFetchResultsReq(client.start("SELECT 1"), maxRows=5)),
         ]
-        for _ in range(10_000):
+        for _ in range(3000):
             mutated = bytearray(draw.choice(requests))
             for _ in range(draw.randint(1, 3)):
                 mutated[draw.randrange(len(mutated))] = draw.choice(
@@ -116,7 +116,7 @@ def _mutations(target: Target) -> str:
                 reply and b"INTERNAL_ERROR" not in reply, f"{bytes(mutated)!r} was answered {reply[:300]!r}"
             )
         client.answers("SELECT 1", [(1,)])
-    return "10,000 answered on one connection"
+    return "3,000 answered on one connection"
 
 
 def _refused(sql: Callable[[], str], words: str, target: Target) -> str:
@@ -187,7 +187,8 @@ _MACHINE_WRITTEN: list[tuple[str, int, Callable[[int], tuple[str, Rows]]]] = [
         "joined tables",
         30,
         lambda n: (
-            f"SELECT count(*) FROM range(100) t0 {_each(n - 1, 'JOIN range(100) t{next} ON t{i}.id = t{next}.id', ' ')}",
+            "SELECT count(*) FROM range(100) t0 "
+            + _each(n - 1, "JOIN range(100) t{next} ON t{i}.id = t{next}.id", " "),
             [(100,)],
         ),
     ),

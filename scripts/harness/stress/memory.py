@@ -23,7 +23,8 @@ def _big_table(target: Target, client: Client) -> int:
     """Makes `big`: 3 GB whose keys are 0 to n - 1, shuffled. Returns n."""
     n = int(3e9 * target.scale) // _ROW_BYTES // 2000 * 2000
     client.rows(
-        f"CREATE TABLE IF NOT EXISTS big AS SELECT k, {_PAD} AS pad FROM (SELECT id * 15485863 % {n} AS k FROM range({n}))"
+        f"CREATE TABLE IF NOT EXISTS big AS SELECT k, {_PAD} AS pad "
+        f"FROM (SELECT id * 15485863 % {n} AS k FROM range({n}))"
     )
     return n
 
@@ -76,7 +77,8 @@ _WORK = {
         lambda n: (n, n * (_ROW_BYTES - 8)),
     ),
     "3 GB window over one partition": _answers(
-        "SELECT count_if(place = k + 1), sum(length(pad)) FROM (SELECT *, row_number() OVER (ORDER BY k) AS place FROM big)",
+        "SELECT count_if(place = k + 1), sum(length(pad)) "
+        "FROM (SELECT *, row_number() OVER (ORDER BY k) AS place FROM big)",
         lambda n: (n, n * (_ROW_BYTES - 8)),
     ),
 }

@@ -18,13 +18,16 @@ _ENDLESS = "range(100000000000)"
 _WORK = {
     "a cross join": "SELECT sum(a.id ^ b.id) FROM range(3000000) a CROSS JOIN range(3000000) b",
     "a join that keeps nothing": "SELECT * FROM range(3000000) a JOIN range(3000000) b ON (a.id ^ b.id) % 5 = 7",
-    "a join on one key": "SELECT sum(a.id ^ b.id) FROM range(3000000) a JOIN range(3000000) b ON a.id DIV 9000000 = b.id DIV 9000000",
+    "a join on one key": "SELECT sum(a.id ^ b.id) FROM range(3000000) a JOIN range(3000000) b "
+    "ON a.id DIV 9000000 = b.id DIV 9000000",
     "a backtracking regex": rf"SELECT count_if(repeat('a', 22) || id RLIKE '^(a|aa)+\\1(?=b)') FROM {_ENDLESS}",
-    "a regex over long text": f"SELECT max(regexp_replace(repeat(md5(string(id)), 20), '[a-f]+[0-9]', '')) FROM {_ENDLESS}",
+    "a regex over long text": f"SELECT max(regexp_replace(repeat(md5(string(id)), 20), '[a-f]+[0-9]', '')) "
+    f"FROM {_ENDLESS}",
     "a cache build": f"CACHE TABLE endless AS SELECT id, id % 7 AS k FROM {_ENDLESS}",
     "a sort": f"SELECT * FROM {_ENDLESS} ORDER BY hash(id)",
     "a grouping": f"SELECT max(n) FROM (SELECT count(*) AS n FROM {_ENDLESS} GROUP BY hash(id))",
-    "a window": "SELECT sum(m) FROM (SELECT percentile(id, 0.5) OVER (ORDER BY id ROWS 20000 PRECEDING) AS m FROM range(3000000))",
+    "a window": "SELECT sum(m) FROM "
+    "(SELECT percentile(id, 0.5) OVER (ORDER BY id ROWS 20000 PRECEDING) AS m FROM range(3000000))",
     "a write": f"CREATE TABLE endless_copy AS SELECT id % 7 AS k FROM {_ENDLESS}",
 }
 
