@@ -35,7 +35,9 @@ def format_of(table: Table, settings: Settings, options: Mapping[str, str] | Non
     """That of the files in the table's plain folders."""
     if table.format in ("parquet", "orc"):  # they hold instants, so sessions in any zone can share them
         settings = settings.overridden({TIME_ZONE.key: table.zone})
-    return file_format(table.format, {**table.options, **(options or {})}, settings)
+    skipped = {key: value for key, value in table.properties.items() if key.startswith("skip.")}
+    skipped = skipped if table.format == "hivetext" else {}  # Hive's tables have these among their properties
+    return file_format(table.format, {**skipped, **table.options, **(options or {})}, settings)
 
 
 def list_folder(table: Table, folder: str) -> list[DataFile]:

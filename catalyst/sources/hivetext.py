@@ -39,6 +39,12 @@ def _byte(text: str) -> str:
     return character
 
 
+def _header_lines(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,4}", text):
+        raise ValueError("expected a number from 0 to 9999")
+    return int(text)
+
+
 @dataclass(frozen=True)
 class HiveTextFormat(FileFormat):
     text: TextFiles
@@ -46,6 +52,7 @@ class HiveTextFormat(FileFormat):
     escape: str
     null: str
     zone: str
+    header_lines: int
 
     name = "hivetext"
 
@@ -53,7 +60,7 @@ class HiveTextFormat(FileFormat):
     def configured(cls, options: Options, settings: Settings) -> FileFormat:
         options.refuse(**{"line.delim": "\n", "serialization.last.column.takes.rest": "false"})
         options.refuse(**{"serialization.escape.crlf": "false", "timestamp.formats": None})
-        options.refuse(**{"skip.header.line.count": "0", "skip.footer.line.count": "0"})
+        options.refuse(**{"skip.footer.line.count": "0"})
         stored = {
             "encoding": options.text("serialization.encoding"),
             "compression": options.text("compression"),
@@ -69,18 +76,22 @@ class HiveTextFormat(FileFormat):
             options.get("escape.delim", "", _byte),
             options.get("serialization.null.format", "\\N"),
             settings.zone,
+            options.get("skip.header.line.count", 0, _header_lines),
         )
 
     def infer_schema(self, files: Sequence[DataFile]) -> t.StructType | None:
         return None
 
     def pieces(self, file: DataFile, schema: t.StructType) -> Sequence[Piece]:
-        return self.text.pieces(file, partial(self._read, file, schema))
+        return self.text.pieces(file, partial(self._read, file, schema), whole=self.header_lines > 1)
 
     def _read(
         self, file: DataFile, schema: t.StructType, within: Range, columns: Sequence[int]
     ) -> Iterator[Batch]:
+        unskipped = 0 if within and within[0] else self.header_lines
         for lines in self.text.lines(file, within):
+            if skipped := min(unskipped, len(lines.starts)):
+                lines, unskipped = lines.take(np.arange(skipped, len(lines.starts))), unskipped - skipped
             parts = self._split(lines, 0)
             vectors = {c: self._parse(*_part(*parts, c), schema.fields[c].type, 1) for c in columns}
             yield Batch(vectors, len(lines.starts))
@@ -145,7 +156,10 @@ class HiveTextFormat(FileFormat):
         return super().holds(type) and not isinstance(type, t.AnsiIntervalType) and type != t.StructType()
 
     def writer(self, path: str, schema: t.StructType) -> FileWriter:
-        return LineWriter(path, self.text, lambda columns: self._joined(columns, 0))
+        writer = LineWriter(path, self.text, lambda columns: self._joined(columns, 0))
+        if self.header_lines:  # or readers would skip the first rows
+            writer.write([Vector.from_list(t.STRING, [name] * self.header_lines) for name in schema.names])
+        return writer
 
     def _joined(self, columns: Sequence[Vector], level: int) -> Vector:
         return glued(*(self._spell(column, level + 1) for column in columns), between=self._separator(level))

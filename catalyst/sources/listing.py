@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import fnmatch
+import math
 import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from catalyst.errors import LimitExceeded
+from catalyst.expressions.casts import Mode, convert
 from catalyst.expressions.semistructured.options import Options
 from catalyst.settings import Settings
 from catalyst.sources import storage
 from catalyst.sources.errors import ConflictingFolders, ConflictingPartitions, PathNotFound
 from catalyst.sources.partitions import parse_folder_name
 from catalyst.sources.storage import DataFile
+from columnar import Vector
+from columnar.types import STRING, TIMESTAMP
 
 _MAX_ALTERNATIVES = 10_000
 
@@ -37,16 +42,22 @@ class Listing:
     """The table's root, when `paths` are inside its partition folders."""
     recursive: bool = False
     name_pattern: str | None = None
+    modified_between: tuple[float, float] = (-math.inf, math.inf)
+    """Microseconds, neither of them included."""
 
     @staticmethod
     def of(paths: Sequence[str], options: Options, settings: Settings) -> Listing:
-        options.refuse(modifiedBefore=None, modifiedAfter=None)
+        instant = partial(_instant, options.text("timeZone") or settings.zone)
         base = options.text("basePath")
         return Listing(
             tuple(storage.locate(path, settings) for path in paths),
             storage.locate(base, settings) if base else None,
             options.flag("recursiveFileLookup"),
             options.text("pathGlobFilter"),
+            (
+                options.get("modifiedAfter", -math.inf, instant),
+                options.get("modifiedBefore", math.inf, instant),
+            ),
         )
 
     def check_exists(self) -> None:
@@ -69,10 +80,13 @@ class Listing:
         if len(roots) > 1:
             raise ConflictingFolders(left=min(roots), right=max(roots))
         patterns = _alternatives(self.name_pattern or "*")
+        after, before = self.modified_between
         found = [
             listed
             for listed in found
-            if listed.file.size and _matches(os.path.basename(listed.file.path), patterns)
+            if listed.file.size
+            and _matches(os.path.basename(listed.file.path), patterns)
+            and after < storage.modified_ns(listed.file) // 1000 < before
         ]
         storage.settle([listed.file for listed in found])
         return _of_one_table(found)
@@ -92,6 +106,13 @@ class Listing:
                 yield from self._walk(os.path.join(folder, name), spec)
             elif part := parse_folder_name(name):
                 yield from self._walk(os.path.join(folder, name), (*spec, part))
+
+
+def _instant(zone: str, text: str) -> int:
+    micros = convert(Vector.from_list(STRING, [text]), TIMESTAMP, Mode.TRY, zone).to_list()[0]
+    if micros is None:
+        raise ValueError("expected a time such as 2024-01-31T13:00:00")
+    return micros
 
 
 def _of_one_table(found: list[Listed]) -> list[Listed]:
