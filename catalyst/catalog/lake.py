@@ -9,17 +9,17 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from catalyst.catalog.definitions import Table, TableKind
+from catalyst.catalog.definitions import Name, Table, TableKind
 from catalyst.catalog.folder import LAKE_FOLDER
 from catalyst.catalog.paths import PathPolicy
 from catalyst.catalog.store import Store
-from catalyst.errors import Unsupported
+from catalyst.errors import TableNotFound, Unsupported
 from catalyst.expressions.base import Literal
 from catalyst.expressions.casts import cast
 from catalyst.expressions.semistructured.options import Options
 from catalyst.settings import ANSI, Settings
 from catalyst.sources import storage
-from catalyst.sources.lake import open_log
+from catalyst.sources.lake import addresses, open_log
 from catalyst.sources.lake.errors import BadTimeTravel
 from catalyst.sources.lake.log import TableLog, Version
 from catalyst.sources.lake.scan import LakeSource, latest
@@ -46,13 +46,16 @@ class LakeTables:
 
     def at_path(self, format: str, path: str, user: str, settings: Settings) -> Table:
         """What `format`.`path` means. It is the user's own, as far as the user may use the path."""
-        location = storage.locate(path, settings)
-        key = f"{_PATH_KEY}{format}:{user}:{location}"
-        if (seen := self._seen.get(key)) and seen.stored.name == path:
+        return self.outside(format, (format, path), storage.locate(path, settings), user)
+
+    def outside(self, format: str, name: Name, location: str, user: str) -> Table:
+        """A table that has no entry in our catalog."""
+        key, database = f"{_PATH_KEY}{format}:{user}:{location}", ".".join(name[:-1])
+        if (seen := self._seen.get(key)) and (seen.stored.database, seen.stored.name) == (database, name[-1]):
             return seen.stored
         return Table(
-            database=format,
-            name=path,
+            database=database,
+            name=name[-1],
             key=key,
             schema=StructType(),
             kind=TableKind.EXTERNAL,
@@ -67,8 +70,18 @@ class LakeTables:
 
     def log_of(self, table: Table) -> TableLog:
         location = self.location_of(table)
-        self.path_check(table)([location])
-        return open_log(table.format, location)
+        log, check = open_log(table.format, location), self.path_check(table)
+        if not addresses.is_address(location):
+            check([location])
+        elif self.paths.is_restricted and (version := log.find()):
+            check([version.root])
+        return log
+
+    def check_writable(self, table: Table, version: Version, settings: Settings) -> None:
+        own = () if table.location else (f"{self.location_of(table)}/",)
+        for folder in {version.root, version.data_folder}:
+            if not f"{folder}/".startswith(own):
+                self.paths.for_writing(table.owner, folder, settings, table)
 
     def path_check(self, table: Table) -> Callable[[Iterable[str]], None]:
         own = () if table.location else (f"{self.location_of(table)}/",)
@@ -84,6 +97,11 @@ class LakeTables:
         """For listings, which open no log."""
         seen = self._seen.get(table.key)
         return seen.table if seen and seen.stored is table else table
+
+    def root_seen(self, table: Table) -> str | None:
+        """The folder that its log named when it was last opened."""
+        seen = self._seen.get(table.key)
+        return seen.version.root if seen else None
 
     def source_of(self, table: Table) -> LakeSource:
         seen = self._seen.get(table.key)
@@ -139,7 +157,10 @@ class LakeTables:
         return [seen.source] if seen else []
 
     def _look(self, table: Table) -> _Seen:
-        version, seen = latest(self.log_of(table)), self._seen.get(table.key)
+        log, seen = self.log_of(table), self._seen.get(table.key)
+        version = log.find() if addresses.is_address(log.location) else latest(log)
+        if version is None:
+            raise TableNotFound(name=table.full_name)
         is_known = seen is not None and table in (seen.stored, seen.table)
         if not (seen and is_known and (seen.version is version or _defines_alike(seen.version, version))):
             stored = seen.stored if seen and is_known else table
@@ -157,7 +178,7 @@ class LakeTables:
 
 
 def is_path(table: Table) -> bool:
-    """Whether it was named by its path, so that the catalog has no entry for it."""
+    """Whether it was named by its path or through an Iceberg catalog, so that the catalog has no entry for it."""
     return table.key.startswith(_PATH_KEY)
 
 

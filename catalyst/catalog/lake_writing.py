@@ -90,9 +90,7 @@ class LakeWrite:
         pending = self._pending[table.key]
         only_adds = not (change.replaces or change.replaces_written or change.statement != "WRITE")
         base.check_writable(not only_adds, changes_rows=bool(change.replaces_files))
-        if table.location:
-            for folder in {table.location, base.data_folder}:
-                self._tables.paths.for_writing(table.owner, folder, self._settings, table)
+        self._tables.check_writable(table, base, self._settings)
         with storage.staging_folder(base.data_folder) as folder:
             added = write_data(base, self._checked(batches, base), folder)
             pending.litter += [f"{base.data_folder}/{file.path}" for file in added]

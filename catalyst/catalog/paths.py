@@ -39,6 +39,10 @@ class PathPolicy:
         warehouse = [self._store.folder.root] if self._store.folder.durable else []
         self._allowed = {storage.resolved(str(folder)) for folder in (*folders, *warehouse)}
 
+    @property
+    def is_restricted(self) -> bool:
+        return self._allowed is not None
+
     def add_served(self, table: Table, source: Source) -> None:
         for path in (
             source.listing.paths if isinstance(source, FileSource) else filter(None, [table.location])

@@ -28,7 +28,7 @@ from catalyst.expressions.function import Function
 from catalyst.functions import BUILTINS
 from catalyst.settings import Settings
 from catalyst.sources.base import Source
-from catalyst.sources.lake import TABLE_FORMATS
+from catalyst.sources.lake import TABLE_FORMATS, addresses
 from catalyst.sources.lake.scan import LakeSource
 from columnar.types import StructType
 
@@ -84,9 +84,11 @@ class SessionCatalog:
         return Scannable(found.qualifier, self.source_of(found, settings), found)
 
     def lake_path(self, name: Name, settings: Settings, within: Stored | None = None) -> Table | None:
-        """What delta.`path` or iceberg.`path` means. No table of a database has a slash in its name."""
+        """What delta.`path`, iceberg.`path` or a name in an Iceberg catalog means. No other name has a slash."""
         if len(name) == 2 and name[0].lower() in TABLE_FORMATS and "/" in name[1]:
             return self.shared.lake.at_path(name[0].lower(), name[1], self.reader(within), settings)
+        if location := addresses.location_of(name):
+            return self.shared.lake.outside("iceberg", name, location, self.reader(within))
         return None
 
     def source_of(self, table: Table, settings: Settings) -> Source:
@@ -173,6 +175,8 @@ class SessionCatalog:
             if view and (within is None or view.database or view.name in within.temporary_views):
                 return view
         if len(name) == 3 and name[0].lower() != CATALOG and tuple(map(str.lower, name[:2])) in _SESSION:
+            return None
+        if addresses.location_of(name):
             return None
         database, last = self.qualify(name, settings)
         if database == INFORMATION_SCHEMA:

@@ -33,7 +33,8 @@ def describe_query(command: commands.DescribeQuery, environment: Environment) ->
 
 @handles(commands.DescribeTable)
 def describe_table(command: commands.DescribeTable, environment: Environment) -> LogicalPlan:
-    found = environment.catalog.find(command.name, environment.settings)
+    catalog, settings = environment.catalog, environment.settings
+    found = catalog.find(command.name, settings) or catalog.lake_path(command.name, settings)
     if found is None:  # it may be `format`.`path`
         return describe_query(commands.DescribeQuery(TableName(command.name)), environment)
     if isinstance(found, View) and command.partition:

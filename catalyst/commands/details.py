@@ -15,6 +15,7 @@ from catalyst.errors import AnalysisError
 from catalyst.expressions.casts.rules import plain
 from catalyst.logical.unresolved import TableName
 from catalyst.sources import storage
+from catalyst.sources.lake import addresses
 from columnar.types import ArrayType, DataType, MapType, StructType
 
 Details = dict[str, str]
@@ -102,7 +103,9 @@ def partition_details(table: Table, partition: Partition, environment: Environme
 
 def location_of(table: Table, environment: Environment) -> str | None:
     if table.is_lake:
-        return environment.catalog.shared.lake.location_of(table)
+        lake = environment.catalog.shared.lake
+        location = lake.location_of(table)
+        return lake.root_seen(table) if addresses.is_address(location) else location
     if table.kind is TableKind.MANAGED:
         return str(environment.catalog.shared.store.folder.of_table(table.key))
     return table.location

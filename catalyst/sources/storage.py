@@ -265,6 +265,20 @@ def put(moves: Sequence[tuple[str, str]]) -> None:
         sync(folder)
 
 
+def put_new(source: str, target: str) -> bool:
+    """`put`, unless something is at `target`. In an object store, another writer could get in between."""
+    if is_url(target):
+        if is_free := not look_up(target, fresh=True):
+            put([(source, target)])
+        return is_free
+    try:
+        os.link(source, target)
+    except FileExistsError:
+        return False
+    sync(os.path.dirname(target))
+    return True
+
+
 def remove(paths: Sequence[str]) -> None:
     """Delete those of these files that exist."""
     objects.at_once(objects.delete, list(filter(is_url, paths)))

@@ -111,8 +111,7 @@ def _alter(table: Table, environment: Environment, statement: str, change: Calla
     with targets.begin_write(environment) as write:
         write.lock([table])
         log, base = lake.log_of(table), write.lake.pin(table)
-        if table.location:
-            lake.paths.for_writing(table.owner, table.location, environment.settings, table)
+        lake.check_writable(table, base, environment.settings)
         old, now = base.definition, lake.described(table, base)
         origins = {name: name for name in old.schema.names}
         edit = _Edit(

@@ -1,4 +1,4 @@
-"""Creating and replacing Delta and Iceberg tables, and giving a name to one that exists."""
+"""Creating, replacing and dropping Delta and Iceberg tables, and giving a name to one that exists."""
 
 from __future__ import annotations
 
@@ -13,18 +13,19 @@ from catalyst.catalog.lake import is_path
 from catalyst.catalog.writing import Change, Write
 from catalyst.commands import errors, targets
 from catalyst.commands.columns import declared_schema, defaults_of, schema_of
-from catalyst.commands.environment import Environment, Handler
+from catalyst.commands.environment import HANDLERS, Environment, Handler
 from catalyst.commands.insert import insert
+from catalyst.commands.lake.dispatch import handles_on_lake
 from catalyst.commands.save import SaveFiles
 from catalyst.commands.storage import DEFAULT_SOURCE
 from catalyst.commands.tables import located, may_create, with_properties
-from catalyst.errors import AnalysisError, Unsupported
+from catalyst.errors import AnalysisError, TableNotFound, Unsupported
 from catalyst.expressions.semistructured.options import Options
 from catalyst.logical import commands
 from catalyst.logical.plan import Command
 from catalyst.sources import storage
 from catalyst.sources.errors import CannotInferSchema
-from catalyst.sources.lake import TABLE_FORMATS
+from catalyst.sources.lake import TABLE_FORMATS, addresses
 from catalyst.sources.lake.log import Definition, Version
 from columnar import Batch
 from columnar.types import ArrayType, MapType, StructType
@@ -153,6 +154,8 @@ def define(
 ) -> None:
     """Commit a new definition with new rows. The table's history stays."""
     lake = environment.catalog.shared.lake
+    if table.location and not addresses.is_address(table.location):  # drafting may already commit
+        lake.paths.for_writing(table.owner, table.location, environment.settings, table)
     draft = write.lake.pin(table, lake.log_of(table).draft(definition, replaced))
     write.stage(Change(lake.described(table, draft), replaces=[{}], statement=statement), rows)
     write.commit()
@@ -228,7 +231,7 @@ def _check_is_free(
         raise CannotInferSchema(path=path, problem="no such table is there, so they must be declared")
     if existing and not command.or_replace:
         raise FolderInUse(path=path, problem="one is there already. CREATE OR REPLACE TABLE replaces it")
-    if not existing and any(file for _, file in storage.entries(path)):
+    if not existing and not addresses.is_address(path) and any(file for _, file in storage.entries(path)):
         raise FolderInUse(path=path, problem="it holds other files")
 
 
@@ -244,3 +247,20 @@ def _enter(
         transaction.create(table, files=())
     if old:
         shared.dropped(old)
+
+
+@handles_on_lake(commands.DropTable)
+def drop_table(table: Table, command: commands.DropTable, environment: Environment) -> None:
+    if not is_path(table):
+        HANDLERS[commands.DropTable](command, environment)
+        return
+    lake = environment.catalog.shared.lake
+    log = lake.log_of(table)
+    if version := log.find():
+        if command.purge or not addresses.is_address(log.location):
+            raise Unsupported(sub="TABLE_OPERATION", feature=f"Deleting the files of {quoted(*command.name)}")
+        lake.check_writable(table, version, environment.settings)
+        log.drop()
+        environment.catalog.shared.dropped(table)
+    elif not command.if_exists:
+        raise TableNotFound(name=quoted(*command.name))

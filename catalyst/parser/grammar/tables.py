@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from catalyst.errors import ParseError, Unsupported
+from catalyst.expressions.base import Literal
 from catalyst.logical import commands
 from catalyst.logical.commands import Buckets, ColumnDefinition, HiveFormat, Properties, SqlText, TableClauses
 from catalyst.logical.plan import Command, LogicalPlan
-from catalyst.logical.unresolved import Name
+from catalyst.logical.unresolved import ColumnName, Name
 from catalyst.parser.errors import InvalidClause, InvalidSyntax
 from catalyst.parser.grammar.names import Clause, first_repeated, in_any_order
 from catalyst.parser.notation import GREEDY, Written, plain_rule, rule
@@ -81,8 +82,14 @@ plain_rule("""table_clause : (OPTIONS|TBLPROPERTIES) properties | (COMMENT|LOCAT
 
 
 @rule("transform : name '(' argument,+ ')'")
-def transform(name: str, _: object) -> None:
-    raise Unsupported(feature=f"Partitioning by the transform {name}")
+def transform(name: str, arguments: tuple[object, ...]) -> str:
+    """As text, among the names of the partition columns."""
+    if not all(isinstance(argument, ColumnName | Literal) for argument in arguments):
+        raise InvalidClause(problem=f"The transform {name} takes only columns and numbers.")
+    texts = (
+        ".".join(a.parts) if isinstance(a, ColumnName) else str(cast(Literal, a).value) for a in arguments
+    )
+    return f"{name.lower()}({', '.join(texts)})"
 
 
 @rule("buckets : name_list [SORTED BY '(' (name [ASC|DESC]),+ ')'] INTO count BUCKETS")
@@ -140,6 +147,9 @@ def _table_clauses(clauses: Clauses) -> tuple[TableClauses, Columns]:
     declared = tuple(column for column in partitions if isinstance(column, ColumnDefinition))
     if declared and len(declared) < len(partitions):
         raise InvalidClause(problem="In PARTITIONED BY, either every column has a type or none has.")
+    transforms = [text for text in partitions if isinstance(text, str) and text.endswith(")")]
+    if transforms and given.get("USING", "iceberg").lower() != "iceberg":
+        raise Unsupported(feature=f"Partitioning by the transform {transforms[0]} without USING iceberg")
     hive = hive_format(given.get("ROW FORMAT"), given.get("STORED AS"))
     if hive and "USING" in given:
         raise InvalidClause(problem="USING cannot go with STORED AS or ROW FORMAT.")

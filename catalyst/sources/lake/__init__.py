@@ -12,7 +12,7 @@ from catalyst.sources import storage
 from catalyst.sources.lake.errors import ExtraNotInstalled
 from catalyst.sources.lake.log import TableLog
 
-_LOGS = {"delta": "DeltaLog"}
+_LOGS = {"delta": "DeltaLog", "iceberg": "IcebergLog"}
 TABLE_FORMATS = tuple(_LOGS)
 
 

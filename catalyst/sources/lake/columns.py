@@ -32,6 +32,8 @@ class Column:
     """In internal form: its value in the files that were written before it was added."""
     former_names: tuple[str, ...] = ()
     """What else files that have no field ids may call it."""
+    is_uuid: bool = False
+    """Whether files hold 16 bytes for each of its strings."""
 
     @property
     def key(self) -> Hashable:

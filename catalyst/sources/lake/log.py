@@ -70,6 +70,8 @@ class Version:
     """Tells it from all other versions, also those of an earlier table at the same place."""
     layout: Layout
     definition: Definition
+    root: str
+    """The table's folder."""
     data_folder: str
     """Where new files go."""
     stores_partition_columns: ClassVar[bool]
@@ -150,6 +152,9 @@ class TableLog:
         `origins` has the earlier name of each column that is not new.
         """
         raise NotImplementedError
+
+    def drop(self) -> None:
+        """Take the table out of its Iceberg catalog, if it is in one. The files stay."""
 
     @staticmethod
     def keeps_property(key: str) -> bool:

@@ -9,20 +9,21 @@ from typing import Any, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import pyarrow as pa
 
 from catalyst.settings import CASE_SENSITIVE, TIME_ZONE, Settings
 from catalyst.sources import schemas, storage
 from catalyst.sources.base import Snapshot, Source, Split
 from catalyst.sources.formats import FileFormat, Piece, file_format
-from catalyst.sources.lake.columns import Layout, as_found, as_stored
+from catalyst.sources.lake.columns import Column, Layout, as_found, as_stored
 from catalyst.sources.lake.errors import ColumnsChanged, NoTableAt
 from catalyst.sources.lake.log import LakeFile, PathCheck, TableLog, Version
 from catalyst.sources.parquet.footer import footer_of
-from columnar import Batch, Constant, Vector
+from columnar import Batch, Constant, Vector, bridge
 from columnar.cache.statistics import ColumnStatistics
 from columnar.layout import Array
 from columnar.lazy import lazy
-from columnar.types import DataType, StructType
+from columnar.types import BINARY, DataType, StructType
 
 
 def latest(log: TableLog) -> Version:
@@ -47,8 +48,9 @@ class LakeSource(Source):
         return self.layout.schema
 
     def snapshot(self) -> LakeSnapshot:
-        self.check([self.log.location])
-        return self.snapshot_of(self.pinned or latest(self.log))
+        version = self.pinned or latest(self.log)
+        self.check([version.root])
+        return self.snapshot_of(version)
 
     def snapshot_of(self, version: Version) -> LakeSnapshot:
         last = _last_snapshots.get(self)
@@ -215,7 +217,7 @@ class _Part(Split):
                 {
                     c: Constant.of(types[c], constants[c], length)
                     if c in constants
-                    else _named(batch[c], types[c])
+                    else _shown(batch[c], self._opened.layout.columns[c], types[c])
                     for c in columns
                 },
                 length,
@@ -235,7 +237,14 @@ def _parts_of(layout: Layout, file: LakeFile) -> Sequence[Split]:
     return _WholeFile(layout, file).parts()
 
 
-def _named(vector: Vector, type: DataType) -> Vector:
+def _shown(vector: Vector, column: Column, type: DataType) -> Vector:
+    """With the names that its fields have now, and a UUID as text."""
+    if column.is_uuid:
+        stored = vector.retyped(BINARY).arrow.fill_null(bytes(16)).cast(pa.binary(16))
+        raw = np.frombuffer(stored.buffers()[1], np.uint8, 16 * len(stored), 16 * stored.offset)
+        digits = np.frombuffer(raw.tobytes().hex().encode(), np.uint8).reshape(-1, 32)
+        texts = np.insert(digits, [8, 12, 16, 20], ord("-"), axis=1).view("S36").ravel()
+        return bridge.import_array(pa.array(texts, pa.string(), mask=~vector.valid_mask))
     return vector if vector.type == type else schemas.map_leaves(vector, type, lambda leaf, _: leaf)
 
 

@@ -77,7 +77,7 @@ class _Writer:
 
     def write(self, columns: Sequence[Vector]) -> None:
         arrays = [
-            _as_type(bridge.export_array(schemas.map_leaves(vector, type, lambda leaf, _: leaf)), field.type)
+            _as_type(bridge.export_array(schemas.map_leaves(vector, type, _as_declared)), field.type)
             for vector, type, field in zip(columns, self._types, self._schema)
         ]
         self._writer.write_batch(pa.record_batch(arrays, schema=self._schema))
@@ -85,6 +85,11 @@ class _Writer:
     def close(self) -> None:
         with self._writer.where:
             self._writer.close()
+
+
+def _as_declared(leaf: Vector, type: t.DataType) -> Vector:
+    """Iceberg has no integers below INT."""
+    return schemas.conform(leaf, type, case_sensitive=True)
 
 
 def _as_type(array: pa.Array, type: pa.DataType) -> pa.Array:

@@ -52,6 +52,7 @@ _REBASE_MODE = re.compile(r"spark\.sql\..*RebaseModeIn(Read|Write)")
 _TABLE_FORMATS = re.compile(
     r"(\s*(io\.delta|org\.apache\.iceberg|org\.apache\.spark\.sql\.delta)\.[\w.]+,?)*"
 )
+_ICEBERG_CATALOGS = re.compile(r"(org\.apache\.iceberg\.\w+\.)?(rest|hive|jdbc|sql|hadoop)(catalog)?")
 _LDAP_FILTER = re.compile(r"hive\.server2\.authentication\.ldap\.(groupFilter|userFilter|customLDAPQuery)")
 _READ_BY_SOURCES = re.compile(
     r"(spark\.hadoop\.)?fs\.(s3a?|gs|azure)\..*"
@@ -92,8 +93,18 @@ def judge(key: str, value: str, options: ServerOptions) -> tuple[Verdict, str]:
     if key.startswith("spark.sql.legacy."):
         return _only(plain == "false", "false")
     if key.startswith("spark.sql.catalog."):
-        return Verdict.REFUSED, "there is one catalog, spark_catalog"
+        return _of_catalog(key.removeprefix("spark.sql.catalog.").partition(".")[2], plain)
     return Verdict.HARMLESS, "Firesteel has no use for it"
+
+
+def _of_catalog(option: str, value: str) -> tuple[Verdict, str]:
+    if option.startswith(("s3.", "client.", "gcs.", "adls.")):
+        return Verdict.REFUSED, "an Iceberg catalog's files are reached by the fs.* settings"
+    if (not option and not value.startswith("org.apache.iceberg.")) or (
+        option in ("type", "catalog-impl") and not _ICEBERG_CATALOGS.fullmatch(value)
+    ):
+        return Verdict.REFUSED, "further catalogs have to be Iceberg's, of type rest, hive, jdbc or hadoop"
+    return Verdict.HONOURED, "for an Iceberg catalog"
 
 
 def _needs(is_met: bool, problem: str) -> tuple[Verdict, str]:

@@ -17,9 +17,9 @@ import pyarrow as pa
 from deltalake.transaction import AddAction
 
 from catalyst.sources import partitions, storage
-from catalyst.sources.lake import bitmaps
 from catalyst.sources.lake.bounds import above_prefix, shortened
 from catalyst.sources.lake.columns import Column
+from catalyst.sources.lake.delta import bitmaps
 from catalyst.sources.lake.log import Deletes, LakeFile, NewFile
 from catalyst.sources.storage import DataFile
 from columnar import Vector, bridge

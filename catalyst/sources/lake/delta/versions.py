@@ -49,7 +49,7 @@ class DeltaVersion(Version):
         comment: str | None,
         properties: Mapping[str, str],
     ) -> None:
-        self.id, self.data_folder, self.form = None, root, form
+        self.id, self.root, self.data_folder, self.form = None, root, root, form
         self.layout = forms.layout_of(form, properties.get(MAPPING_MODE, "none").lower())
         required = frozenset(column.name for column in self.layout.columns if column.required)
         self.definition = Definition(

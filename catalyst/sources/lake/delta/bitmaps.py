@@ -1,4 +1,4 @@
-"""Deletion vectors. Delta and Iceberg frame a 64-bit Roaring bitmap of row positions alike."""
+"""Deletion vectors: 64-bit Roaring bitmaps of the positions of deleted rows."""
 
 from __future__ import annotations
 

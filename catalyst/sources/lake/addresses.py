@@ -1,0 +1,63 @@
+"""Iceberg tables that are known by their name in an Iceberg catalog, not by a path.
+
+Such a table's location is an address, `catalog:NAME/namespace/table`. No path that a user writes has that form.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from urllib.parse import quote, unquote
+
+from catalyst.sources import storage
+from catalyst.sources.stores.clients import configured
+
+_SCHEME = "catalog:"
+_SETTINGS = "spark.sql.catalog."
+_SESSION_CATALOG = "spark_catalog"
+
+
+def is_address(location: str) -> bool:
+    return location.startswith(_SCHEME)
+
+
+def address(catalog: str, identifier: Sequence[str]) -> str:
+    """`catalog` is a configured one's name, or a Hive Metastore's `thrift://` URI."""
+    return _SCHEME + "/".join(quote(part, safe="") for part in (catalog, *identifier))
+
+
+def parse(location: str) -> tuple[str, tuple[str, ...]]:
+    catalog, *identifier = map(unquote, location.removeprefix(_SCHEME).split("/"))
+    return catalog, tuple(identifier)
+
+
+def catalog_names() -> list[str]:
+    """Those that the operator has configured."""
+    return sorted({key.partition(".")[0] for key in configured(_SETTINGS)} - {_SESSION_CATALOG})
+
+
+def location_of(name: Sequence[str]) -> str | None:
+    """Of `catalog.namespace.table`, if there is such a catalog."""
+    catalog = (
+        next((c for c in catalog_names() if c.lower() == name[0].lower()), None) if len(name) > 2 else None
+    )
+    if catalog is None:
+        return None
+    options = catalog_options(catalog)
+    if options["type"] == "hadoop":  # which is nothing but folders
+        return storage.locate("/".join((options.get("warehouse", ""), *name[1:])))
+    return address(catalog, name[1:])
+
+
+def catalog_options(catalog: str) -> dict[str, str]:
+    """Spark's settings for the catalog, as pyiceberg takes them."""
+    options = {"uri": catalog} if catalog.startswith("thrift://") else configured(f"{_SETTINGS}{catalog}.")
+    implementation = options.pop("catalog-impl", "HiveCatalog").rpartition(".")[2].removesuffix("Catalog")
+    type = options.get("type", implementation).lower()
+    if type == "jdbc":
+        uri = re.sub(r"^sqlite:(file:)?", "sqlite:///", options.get("uri", "").removeprefix("jdbc:"))
+        if user := options.get("jdbc.user"):
+            login = f"{quote(user, safe='')}:{quote(options.get('jdbc.password', ''), safe='')}"
+            uri = re.sub("^postgresql://", lambda start: f"{start[0]}{login}@", uri)
+        type, options["uri"] = "sql", uri
+    return options | {"type": type, "py-io-impl": f"{__package__}.iceberg.io.StorageIO"}

@@ -1,0 +1,81 @@
+"""The library's access to metadata files, by the same route and with the same credentials as data files."""
+
+from __future__ import annotations
+
+import io
+import os
+from typing import Any
+
+from pyiceberg.io import FileIO, InputFile, OutputFile
+from pyiceberg.typedef import EMPTY_DICT, Properties
+
+from catalyst.sources import storage
+from catalyst.sources.lake.log import PathCheck
+from catalyst.sources.storage import DataFile
+
+
+def uri_of(path: str) -> str:
+    """As metadata names a file. Nothing in it is escaped."""
+    return f"file://{path}" if path.startswith("/") else path
+
+
+def write_file(path: str, contents: bytes) -> None:
+    with storage.staging_folder(os.path.dirname(path)) as folder:
+        storage.put([(staged(contents, folder), path)])
+
+
+def staged(contents: bytes, folder: str) -> str:
+    with open(path := f"{folder}/staged", "wb") as file:
+        file.write(contents)
+    storage.sync(path)
+    return path
+
+
+class StorageIO(FileIO):
+    def __init__(self, properties: Properties = EMPTY_DICT, check: PathCheck = lambda paths: None) -> None:
+        super().__init__(properties)
+        self._check = check
+
+    def new_input(self, location: str) -> _File:
+        self._check([storage.locate(location)])
+        return _File(location)
+
+    new_output = new_input
+
+    def delete(self, location: str | InputFile | OutputFile) -> None:
+        storage.remove([self.new_input(location if isinstance(location, str) else location.location).path])
+
+
+class _File(InputFile, OutputFile):
+    def __init__(self, location: str) -> None:
+        super().__init__(location)
+        self.path = storage.locate(location)
+
+    def __len__(self) -> int:
+        found = storage.look_up(self.path, fresh=True)
+        return found.size if isinstance(found, DataFile) else 0
+
+    def exists(self) -> bool:
+        return isinstance(storage.look_up(self.path, fresh=True), DataFile)
+
+    def open(self, seekable: bool = True) -> Any:
+        with storage.reading(DataFile(self.path, 0)) as stream:
+            return io.BytesIO(stream.read())
+
+    def create(self, overwrite: bool = False) -> Any:
+        return _WrittenOnClose(self.path)
+
+    def to_input_file(self) -> InputFile:
+        return self
+
+
+class _WrittenOnClose(io.BytesIO):
+    def __init__(self, path: str) -> None:
+        super().__init__()
+        self._path = path
+
+    def close(self) -> None:
+        if not self.closed:
+            contents = self.getvalue()
+            super().close()
+            write_file(self._path, contents)
