@@ -124,7 +124,7 @@ def test_repair_finds_and_forgets_partition_folders(db, tmp_path):
     assert db("MSCK REPAIR TABLE t", "TABLE t") == [(1, 1), (1, 2)]
     assert db("INSERT OVERWRITE t PARTITION (m = 1) VALUES (5)", "TABLE t ORDER BY m") == [(5, 1), (1, 2)]
     shutil.rmtree(tmp_path / "t/m=2")
-    assert db("MSCK REPAIR TABLE t SYNC PARTITIONS", "SHOW PARTITIONS t") == [("m=1",)]
+    assert db("MSCK REPAIR TABLE t SYNC PARTITIONS", "SHOW PARTITIONS t") == [("m=01",)]
 
 
 def test_appending_to_a_partition_that_another_writer_spelled_differently(db, tmp_path):

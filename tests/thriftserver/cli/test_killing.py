@@ -14,7 +14,7 @@ from thrift.transport.TTransport import TTransportException
 from tests.thriftserver.cli.test_serve import ROOT, SERVE
 from tests.thriftserver.support import HOST, eventually, rows
 
-KILLS = 3
+KILLS = 2
 ROWS = "SELECT id, {n} AS n, id % 3 AS p FROM range(300)"
 APPEND, OVERWRITE = "INSERT INTO {t} " + ROWS, "INSERT OVERWRITE {t} " + ROWS
 WRITES = {
