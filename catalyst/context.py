@@ -33,9 +33,10 @@ class SQLContext:
         memory_limit: int | None = None,
         conf: Mapping[str, Any] | None = None,
         cluster: str | None = None,
+        metastore: str | None = None,
     ) -> None:
         shared = SharedState(
-            None if warehouse is None else Path(warehouse), memory_limit, conf or {}, cluster
+            None if warehouse is None else Path(warehouse), memory_limit, conf or {}, cluster, metastore
         )
         self._open(shared, getpass.getuser())
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from catalyst.cache.manager import CacheManager
 from catalyst.catalog import Catalog
 from catalyst.catalog.session import SessionCatalog
+from catalyst.catalog.store import Store
 from catalyst.execution.cluster.errors import ClusterUnavailable
 from catalyst.execution.cluster.settings import TIMEOUT
 from catalyst.execution.process import tune_process
@@ -30,6 +31,7 @@ class SharedState:
         memory_limit: int | None,
         conf: Mapping[str, Any],
         cluster: str | None = None,
+        metastore: str | None = None,
     ) -> None:
         tune_process()
         self.conf = dict(RuntimeConfig(conf).items())
@@ -39,7 +41,7 @@ class SharedState:
         self.cache = CacheManager(self.budget)
         self.pool = ThreadPool()
         self.extensions = Extensions()
-        self.catalog = Catalog(warehouse)
+        self.catalog = Catalog(_store(warehouse, metastore, Settings(self.conf)))
         self.plans = PlanCache()
         self.catalog.on_drop(self.cache.dropped)
         self.catalog.on_drop(self.plans.dropped)
@@ -69,6 +71,14 @@ class SessionState:
 
     def settings(self) -> Settings:
         return self.conf.snapshot(self.catalog.user, self.catalog.current_database)
+
+
+def _store(warehouse: Path | None, metastore: str | None, settings: Settings) -> Store:
+    if metastore is None:
+        return Store(warehouse)
+    from catalyst.metastore import MetastoreStore  # reading its IDL would slow every other start
+
+    return MetastoreStore(metastore, warehouse, settings)
 
 
 def _join(address: str, settings: Settings, warehouse: Path | None) -> Cluster:

@@ -67,6 +67,7 @@ class ServerOptions:
     port: int = 10000
     http_port: int = 10001
     warehouse: Path | None = None
+    metastore: str | None = None
     memory_limit: int | None = None
     conf: Mapping[str, str] = field(default_factory=dict)
     cluster: str | None = None

@@ -146,6 +146,7 @@ def open_engine(options: ServerOptions) -> tuple[SQLContext, list[str]]:
     try:
         root = SQLContext(
             warehouse=options.warehouse,
+            metastore=options.metastore,
             memory_limit=options.memory_limit,
             conf=options.conf,
             cluster=options.cluster,

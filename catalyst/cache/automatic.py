@@ -67,7 +67,8 @@ class AutomaticCache:
 
     def forget(self, source: Hashable) -> None:
         with self._lock:
-            self._sources.pop(source, None)
+            for known in [s for s in self._sources if isinstance(s, Source) and s.whole == source]:
+                del self._sources[known]
 
     def clear(self) -> None:
         with self._lock:

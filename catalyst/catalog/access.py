@@ -95,7 +95,7 @@ class Access:
         if on.database == INFORMATION_SCHEMA:
             return {"SELECT"}
         assert on.database is not None
-        database = self._store.database(on.database)
+        database = self._store.database_as_last_seen(on.database)
         inherited = self._privileges(user, database) if database else set()
         return inherited | granted.get((on.database, on.name), set())
 

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, cast
 
+from catalyst.catalog.errors import NotServed
 from catalyst.expressions.casts.rules import plain
 from catalyst.settings import Settings
 from catalyst.sources.base import Source
@@ -59,6 +60,12 @@ class Member(Definition):
     database: str | None
     key: str = field(default_factory=new_key)
     """Stays through a rename. A view or function gets a new one with each new body."""
+    refusal: str | None = None
+    """Why it can only be listed, described and dropped: a metastore holds things that we cannot serve."""
+
+    def check_served(self) -> None:
+        if self.refusal is not None:
+            raise NotServed(name=self.full_name, reason=self.refusal)
 
     @property
     def temporary(self) -> bool:
@@ -78,6 +85,8 @@ class Member(Definition):
 
 class TableKind(enum.Enum):
     MANAGED = "MANAGED"
+    OWNED = "OWNED"
+    """A metastore's managed table: a plain folder like an external table's, which is deleted with it."""
     EXTERNAL = "EXTERNAL"
     SERVED = "SERVED"
     """Read-only, over a source that it was handed: a served path, or a view of the catalog itself."""
@@ -102,6 +111,8 @@ class Table(Member):
     """Whether every partition folder counts, listed or not. It does when the folders gave the partitioning."""
     defaults: Mapping[str, str] = field(default_factory=dict)
     """The SQL text of the columns' DEFAULT clauses."""
+    backfill: Mapping[str, Any] = field(default_factory=dict)
+    """What a column reads as, in internal form, in a file that lacks it. By default that is NULL."""
     zone: str = "UTC"
     """In which timestamps are spelled as partition values."""
     buckets: Mapping[str, Any] = field(default_factory=dict)

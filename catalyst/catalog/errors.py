@@ -66,3 +66,8 @@ class WarehouseError(ExecutionError):
 class PathNotAllowed(AnalysisError):
     condition, sqlstate = "PATH_NOT_ALLOWED", "42501"
     template = "SQL may not use {path}: {reason}."
+
+
+class NotServed(AnalysisError):
+    condition, sqlstate = "UNSUPPORTED_FEATURE", "0A000"
+    template = "{name} is not supported: {reason}."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -9,11 +10,14 @@ from typing import Any
 from catalyst.catalog.definitions import Partition, Table
 from catalyst.expressions.casts.rules import plain
 from catalyst.sources import storage
+from catalyst.sources.base import Bound, Wanted
 from catalyst.sources.partitions import folder_name, parse_folder_name, parse_values
 from columnar.types import StructField
 
 Selection = dict[int, str | None]
 """Values for some of the partition columns, by their place among those."""
+
+_TESTS = {"=": operator.eq, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 def values_of(table: Table, partitions: Sequence[Partition]) -> list[tuple[Any, ...]]:
@@ -48,7 +52,22 @@ def matching(
     return found
 
 
-def spellings(table: Table, new: Collection[Partition], known: Sequence[Partition]) -> dict[Partition, Partition]:
+def within(table: Table, partitions: Sequence[Partition], wanted: Wanted | None) -> list[Partition]:
+    """Those that can hold `wanted` rows."""
+
+    def meets(row: tuple[Any, ...], bound: Bound) -> bool:
+        value, test = row[bound.column - len(table.data_columns)], _TESTS[bound.operator]
+        return value is not None and any(test(value, other) for other in bound.values)
+
+    if wanted is None:
+        return list(partitions)
+    rows = zip(partitions, values_of(table, partitions))
+    return [p for p, row in rows if any(all(meets(row, bound) for bound in bounds) for bounds in wanted)]
+
+
+def spellings(
+    table: Table, new: Collection[Partition], known: Sequence[Partition]
+) -> dict[Partition, Partition]:
     """For each of `new` that has the values of a `known` one, that one."""
     by_values = dict(zip(map(repr, values_of(table, known)), known)) if new else {}
     return {p: by_values[v] for p, v in zip(new, map(repr, values_of(table, list(new)))) if v in by_values}

@@ -22,6 +22,7 @@ from columnar.types import StructType
 
 _OUTSIDE = "it is outside the warehouse, the served paths and the --allow-path folders"
 _PRIVATE = "the warehouse keeps its own files there"
+_UNKNOWN = "it may belong to any table in the metastore, so only admins may name it"
 _ANOTHERS = "it belongs to a table for which that has not been granted"
 
 
@@ -80,6 +81,8 @@ class PathPolicy:
                 raise PathNotAllowed(path=path, reason=_PRIVATE)
             tables = [table for folder in above for table in claims.get(folder, ())]
             # A table may lie over files that are also another's only with that one's grant.
+            if through is None and self._served.keys().isdisjoint(above):
+                self._check_may_name(user, path)
             self._require(user, "SELECT", [t for t in tables if not through or t.key != through.key], path)
 
     def check_table_files(self, table: Table, files: Sequence[DataFile]) -> None:
@@ -88,6 +91,7 @@ class PathPolicy:
     def for_table(self, user: str, location: str, settings: Settings, table: Table | None = None) -> str:
         """The absolute form of a folder that `user` may make part of a table, and so grant to others."""
         path = storage.locate(location, settings)
+        self._check_may_name(user, path)
         self.check_read(user, [_before_wildcards(path)], through=table)
         self._check_overlaps(user, _before_wildcards(path), table)
         return path
@@ -99,8 +103,14 @@ class PathPolicy:
             raise PathNotAllowed(
                 path=path, reason="only the warehouse and --allow-path folders may be written"
             )
+        if table is None:
+            self._check_may_name(user, path)
         self._check_overlaps(user, path, table)
         return path
+
+    def _check_may_name(self, user: str, path: str) -> None:
+        if self._store.is_shared and not self._access.is_admin(user):
+            raise PathNotAllowed(path=path, reason=_UNKNOWN)
 
     def _check_overlaps(self, user: str, path: str, own: Table | None) -> None:
         real, warehouse = storage.resolved(path), self._store.folder.path

@@ -33,7 +33,8 @@ KIND_NAMES = {kind: name for name, kind in KINDS.items()}
 def to_json(definition: Definition) -> str:
     """A table's partitions are left out: they are rows of their own."""
     fields = _fields_of(definition)
-    fields.pop("partitions", None)
+    for name in ("partitions", "refusal", "backfill"):  # only a metastore's tables have the last two
+        fields.pop(name, None)
     return json.dumps(fields, default=_encode)
 
 

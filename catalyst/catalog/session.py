@@ -79,6 +79,7 @@ class SessionCatalog:
                 return Scannable(name, self.open_files(name[0], [name[1]], {}, settings, within=within))
             raise TableNotFound(name=quoted(*name))
         self.shared.access.require(self.reader(within), "SELECT", found)
+        found.check_served()
         if isinstance(found, View):
             return found
         return Scannable(found.qualifier, self.source_of(found, settings), found)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Hashable
-from pathlib import Path
 
 from catalyst.catalog.access import PUBLIC, WAS_SERVED, Access
 from catalyst.catalog.definitions import DEFAULT, Member, Table, TableKind, View
@@ -21,10 +20,9 @@ from catalyst.sources.lake.scan import LakeSource
 
 
 class Catalog:
-    """Without a `warehouse`, tables last until `close`."""
-
-    def __init__(self, warehouse: Path | None = None) -> None:
-        self.store = Store(warehouse)
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        store.on_changed_elsewhere = self.dropped
         self.access = Access(self.store)
         self.paths = PathPolicy(self.store, self.access)
         self.swaps = Swaps(self.store)
@@ -53,7 +51,7 @@ class Catalog:
             location=source.log.location if isinstance(source, LakeSource) else None,
         )
         with self.store.transaction() as transaction:
-            if self.relation(DEFAULT, table.name):
+            if self.served(table.name) or (not self.store.is_shared and self.relation(DEFAULT, table.name)):
                 raise TableAlreadyExists(name=table.full_name)
             mark = Permission(DEFAULT, table.name, WAS_SERVED, True, PUBLIC)
             if mark not in self.store.permissions:
@@ -71,7 +69,11 @@ class Catalog:
         )
 
     def relations(self, database: str) -> list[Table | View]:
-        return [*self.store.relations(database), *(self._served.values() if database == DEFAULT else ())]
+        served = self._served if database == DEFAULT else {}
+        return [
+            *(found for found in self.store.relations(database) if found.name not in served),
+            *served.values(),
+        ]
 
     def source_of(self, table: Table, settings: Settings) -> Source:
         if table.is_lake:
@@ -84,6 +86,7 @@ class Catalog:
 
     def table_of(self, source: Source) -> Table | None:
         """As it is defined now."""
+        source = source.whole
         if isinstance(source, TableSource | LakeSource):
             commit = self.store.commit(source.reader if isinstance(source, LakeSource) else source.table.key)
             return commit.table if commit else None

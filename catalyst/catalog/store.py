@@ -17,6 +17,7 @@ from catalyst.catalog import records
 from catalyst.catalog.definitions import DEFAULT, Database, Definition, Member, SqlFunction, Table, View
 from catalyst.catalog.errors import WarehouseError
 from catalyst.catalog.folder import StoredFile, WarehouseFolder
+from catalyst.sources.base import Wanted
 
 _next_version = itertools.count(1).__next__
 
@@ -45,8 +46,13 @@ class Permission(NamedTuple):
 class Store:
     """Readers take no lock: a commit replaces whole values, once SQLite has made them durable."""
 
+    is_shared = False
+    """Whether other programs change the tables too, so that only asking for one tells how it stands."""
+
     def __init__(self, path: Path | None) -> None:
         self.folder = WarehouseFolder(path)
+        self.on_changed_elsewhere: Callable[[Member], None] = lambda _: None
+        """Given a table or view as it was, once it is found to have been dropped or altered."""
         self.permissions: frozenset[Permission] = frozenset()
         self.generation = 0
         """Grows with each transaction."""
@@ -64,6 +70,9 @@ class Store:
 
     def database(self, name: str) -> Database | None:
         return self._databases.get(name)
+
+    def database_as_last_seen(self, name: str) -> Database | None:
+        return self.database(name)
 
     def databases(self) -> list[Database]:
         return list(self._databases.values())
@@ -86,6 +95,18 @@ class Store:
     def commits(self) -> list[Commit]:
         return list(self._commits.values())
 
+    def latest(self, table: Table, wanted: Wanted | None = None) -> Commit | None:
+        """Like `commit`, but never from memory if others can change it. It may lack partitions not `wanted`."""
+        return self.commit(table.key)
+
+    def with_partitions(self, table: Table) -> Table:
+        """A shared store's lookups leave them out."""
+        return table
+
+    def placed(self, table: Table) -> Table:
+        """A new table with its key and, unless its files are the warehouse's own, its folder."""
+        return table
+
     def swaps(self) -> list[tuple[str, Any]]:
         """The journal of writes to external tables that have not been cleaned up."""
         with self._lock:
@@ -95,13 +116,14 @@ class Store:
     def transaction(self) -> Iterator[Transaction]:
         """One at a time, so what is read inside stays true. Its changes show when it ends."""
         with self._lock:
-            transaction = Transaction(self)
+            transaction = self._begin()
             try:
                 self._connection.execute("BEGIN")
                 try:
                     yield transaction
                     self._connection.execute("COMMIT")
                 finally:
+                    transaction.is_open = False
                     if self._connection.in_transaction:
                         self._connection.execute("ROLLBACK")
             except sqlite3.Error as error:
@@ -122,6 +144,9 @@ class Store:
         with self._lock:
             self._connection.close()
             self.folder.close()
+
+    def _begin(self) -> Transaction:
+        return Transaction(self)
 
     def _load(self) -> None:
         execute = self._connection.execute
@@ -144,24 +169,20 @@ class Store:
         )
         if DEFAULT not in self._databases:
             with self.transaction() as transaction:
-                transaction.put(Database(name=DEFAULT, comment="default database", owner=""))
+                transaction.keep(Database(name=DEFAULT, comment="default database", owner=""))
                 transaction.change_permissions(add=[Permission(DEFAULT, None, "CREATE", True, "public")])
         if self.folder.durable:
             self.folder.sweep({key: {file.name for file in kept} for key, kept in files.items()})
 
     def _show(self, definition: Definition) -> None:
-        if isinstance(definition, Database):
-            self._relations.setdefault(definition.name, {})
-            self._functions.setdefault(definition.name, {})
         self._shelf(definition)[definition.name] = definition
 
     def _shelf(self, definition: Definition) -> dict[str, Any]:
         if not isinstance(definition, Member):
             return self._databases
         assert definition.database is not None
-        return (self._functions if isinstance(definition, SqlFunction) else self._relations)[
-            definition.database
-        ]
+        shelves: dict[str, Any] = self._functions if isinstance(definition, SqlFunction) else self._relations
+        return shelves.setdefault(definition.database, {})
 
 
 class Transaction:
@@ -169,10 +190,15 @@ class Transaction:
         self._store = store
         self._execute = store._connection.execute
         self._execute_many = store._connection.executemany
+        self.is_open = True
         self.effects: list[Callable[[], object]] = []
 
     def put(self, definition: Definition, files: Sequence[StoredFile] | None = None) -> None:
         """Add it, or replace the one of its kind and name. A table keeps its files unless `files` is given."""
+        self.keep(definition, files)
+
+    def keep(self, definition: Definition, files: Sequence[StoredFile] | None = None) -> None:
+        """`put` it in the warehouse's own catalog."""
         row = (*_place(definition), records.to_json(definition))
         self._execute("INSERT OR REPLACE INTO definitions VALUES (?, ?, ?, ?)", row)
         if isinstance(definition, Table):
@@ -182,6 +208,9 @@ class Transaction:
     def rename(self, old: Member, new: Member) -> None:
         self.put(new)
         self._unlist(old)
+        self._move_grants(old, new)
+
+    def _move_grants(self, old: Member, new: Member) -> None:
         moved = self._granted_on(old)
         self.change_permissions([p._replace(database=new.database, name=new.name) for p in moved], moved)
 

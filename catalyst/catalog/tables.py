@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import threading
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -19,12 +20,13 @@ from catalyst.errors import TableNotFound
 from catalyst.expressions.semistructured.options import Options
 from catalyst.settings import CASE_SENSITIVE, TIME_ZONE, Settings
 from catalyst.sources import DataFile, FileFormat, FileSnapshot, file_format, storage
-from catalyst.sources.base import Snapshot, Source, Split
+from catalyst.sources.base import Snapshot, Source, Split, Wanted
 from catalyst.sources.errors import FileChanged
 from catalyst.sources.listing import Listing
 from catalyst.sources.stores.urls import is_url
 from columnar import Batch
 from columnar.lazy import lazy
+from columnar.types import StructType
 
 
 def managed_format() -> FileFormat:
@@ -35,9 +37,19 @@ def format_of(table: Table, settings: Settings, options: Mapping[str, str] | Non
     """That of the files in the table's plain folders."""
     if table.format in ("parquet", "orc"):  # they hold instants, so sessions in any zone can share them
         settings = settings.overridden({TIME_ZONE.key: table.zone})
-    skipped = {key: value for key, value in table.properties.items() if key.startswith("skip.")}
-    skipped = skipped if table.format == "hivetext" else {}  # Hive's tables have these among their properties
-    return file_format(table.format, {**skipped, **table.options, **(options or {})}, settings)
+    return file_format(
+        table.format, {**table.options, **_serde_properties(table), **(options or {})}, settings
+    )
+
+
+def _serde_properties(table: Table) -> dict[str, str]:
+    """Hive hands a serde its table's properties too."""
+    given = table.properties.items() if table.format == "hivetext" else ()
+    return {
+        key: value
+        for key, value in given
+        if key.startswith(("serialization.", "skip.")) or key.endswith(".delim")
+    }
 
 
 def list_folder(table: Table, folder: str) -> list[DataFile]:
@@ -59,19 +71,24 @@ class TableSources:
         return self._known.setdefault(table.key, {}).setdefault(source, source)
 
     def forget(self, table: Table) -> list[TableSource]:
-        if self.store.commit(table.key) is None:
+        """Its sources that no longer stand for it, because it is gone or has been redefined."""
+        commit, known = self.store.commit(table.key), self._known.get(table.key, {})
+        if commit is None:
             self._write_locks.pop(table.key, None)
-        return list(self._known.pop(table.key, ()))
+            return list(self._known.pop(table.key, ()))
+        outdated = [source for source in list(known) if source.shape != _shape_of(commit.table)]
+        return list(filter(None, (known.pop(source, None) for source in outdated)))
 
     def write_lock(self, table: Table) -> threading.Lock:
         return self._write_locks.setdefault(table.key, threading.Lock())
 
-    def latest(self, table: Table) -> Commit:
+    def latest(self, table: Table, wanted: Wanted | None = None) -> Commit:
         """The table's last commit, if what was planned against `table` still fits it."""
-        commit = self.store.commit(table.key)
+        commit = self.store.latest(table, wanted)
         if commit is None:
             raise TableNotFound(name=table.full_name)
         now = commit.table
+        now.check_served()
         if now is not table and not (
             set(table.schema.fields) <= set(now.schema.fields)
             and (table.partition_columns, table.kind, table.format)
@@ -89,18 +106,25 @@ class TableSource(Source):
         self.sources = sources
         self.format = format
         self.splits_by_file: dict[DataFile, Sequence[Split]] = {}
-        self._identity = (table.key, table.schema, table.partition_count, format)
+        self.shape = _shape_of(table)
+        if sources.store.is_shared:
+            self.narrows_by = range(len(table.data_columns), len(table.schema.fields))
+        self._identity = (table.key, self.shape, format)
         self._hash = hash((table.key, format))
         self._values: dict[Partition, tuple[Any, ...]] = {}
 
-    def snapshot(self) -> TableSnapshot:
-        commit = self.sources.latest(self.table)
+    def narrowed(self, wanted: Wanted) -> Source:
+        return _Narrowed(self, wanted)
+
+    def snapshot(self, wanted: Wanted | None = None) -> TableSnapshot:
+        commit = self.sources.store.commit(self.table.key)
+        if commit is None or not commit.table.location:
+            commit = self.sources.latest(self.table)
         if not commit.table.location and not any(commit.table.partitions.values()):
             return TableSnapshot(self, commit, (), None)
         location = self.sources.swaps.location(commit.table.location or commit.table.key)
         with location.lock, storage.listed_once(commit.table.location or "/"):
-            self.sources.swaps.check_whole(commit.table.location or "")
-            commit = self.sources.latest(self.table)
+            commit = self.sources.latest(self.table, wanted)
             self.sources.swaps.check_whole(commit.table.location or "")
             folders = partitions.folders_of(commit.table)
             values = self.values_of(list(folders))
@@ -110,7 +134,7 @@ class TableSource(Source):
                 for file in list_folder(commit.table, folder)
             ]
             self.sources.paths.check_table_files(commit.table, listed)
-            return TableSnapshot(self, commit, tuple(listed), location)
+            return TableSnapshot(self, commit, tuple(listed), location, is_whole=wanted is None)
 
     def values_of(self, wanted: Sequence[Partition]) -> Mapping[Partition, tuple[Any, ...]]:
         if new := list(set(wanted) - self._values.keys()):
@@ -129,15 +153,46 @@ class TableSource(Source):
         return self._hash
 
 
+@dataclass(frozen=True)
+class _Narrowed(Source):
+    source: TableSource
+    wanted: Wanted
+
+    @property
+    def schema(self) -> StructType:  # type: ignore[override]
+        return self.source.schema
+
+    @property
+    def whole(self) -> Source:
+        return self.source
+
+    def snapshot(self) -> TableSnapshot:
+        return self.source.snapshot(self.wanted)
+
+    def describe(self) -> str:
+        return f"{self.source.describe()} (some partitions)"
+
+
+def _shape_of(table: Table) -> object:
+    """All that decides how its files become rows."""
+    stored = (table.kind, table.format, table.options, _serde_properties(table), table.backfill)
+    return table.schema, table.partition_count, table.zone, stored
+
+
 class TableSnapshot(Snapshot):
     """It holds its commit and its era, and with them the files that later writes replace."""
 
     def __init__(
-        self, source: TableSource, commit: Commit, listed: tuple[DataFile, ...], location: Location | None
+        self,
+        source: TableSource,
+        commit: Commit,
+        listed: tuple[DataFile, ...],
+        location: Location | None,
+        is_whole: bool = True,
     ) -> None:
         self.commit, self.listed = commit, listed
         self.version = (commit.version, listed) if location else commit.version
-        self._source = source
+        self._source, self._is_whole = source, is_whole
         self._place = (location, location.era) if location else None
 
     @property
@@ -162,7 +217,13 @@ class TableSnapshot(Snapshot):
                 except FileChanged as error:
                     pieces = follower.retired_splits(error)
                 splits += [_FolderSplit(piece, number, follower) for number, piece in enumerate(pieces)]
-        source.splits_by_file = found
+        seen = {file.partition for file in self.listed}
+        others = (
+            {}
+            if self._is_whole
+            else {f: s for f, s in source.splits_by_file.items() if f.partition not in seen}
+        )
+        source.splits_by_file = others | found
         return splits
 
     def splits_of(self, file: StoredFile) -> Sequence[Split]:
@@ -183,7 +244,13 @@ class TableSnapshot(Snapshot):
 
 
 def _cut(source: TableSource, format: FileFormat, file: DataFile) -> Sequence[Split]:
-    return FileSnapshot(format, source.schema, [file], source.table.partition_names).splits
+    """A column that the file lacks, and that has a value for such files, is read like a partition column."""
+    table, filled = source.table, {}
+    if table.backfill and (stored := format.infer_schema([file])):
+        names = set(map(str.lower, stored.names))
+        filled = {name: value for name, value in table.backfill.items() if name.lower() not in names}
+    file = file._replace(partition=(*file.partition, *filled.values()))
+    return FileSnapshot(format, source.schema, [file], [*table.partition_names, *filled]).splits
 
 
 class _Follower:

@@ -11,7 +11,7 @@ from types import TracebackType
 from typing import Any
 
 from catalyst.catalog import partitions
-from catalyst.catalog.definitions import Partition, Table, TableKind, new_key
+from catalyst.catalog.definitions import Partition, Table, new_key
 from catalyst.catalog.errors import TableChanged
 from catalyst.catalog.folder import StoredFile
 from catalyst.catalog.lake_writing import ConditionCompiler, LakeWrite
@@ -78,8 +78,8 @@ class _Staged:
         if not table.partition_count:
             return replace(table, statistics={})
         gone, touched = self.replaced(table, table.partitions), self.touched
-        if table.kind is TableKind.EXTERNAL:
-            gone -= touched  # they keep their folders
+        if table.location:
+            gone = set() if self.change.keeps_partitions else gone - touched  # they keep their folders
         elif self.change.keeps_partitions:
             touched |= gone  # but not their folders, whose files are not ours to delete
         if not gone and touched <= table.partitions.keys():
@@ -229,7 +229,9 @@ class Write:
                 source = shutil.move(source, self._swap.staging(root))  # it may be on another file system
                 storage.sync(source)
             self._swap.add(source, f"{target}/{os.path.basename(file.path)}")
-        if staged.change.replaces or staged.change.replaces_written:
+        if staged.change.define:  # what it replaces may have had other partition columns
+            self._swap.retire(_visible_files(table.location), table.location)
+        elif staged.change.replaces or staged.change.replaces_written:
             # A folder that the catalog has not been told of would otherwise bring old rows back later.
             for known in (table, replace(table, partitions=partitions.discover(table))):
                 folders = partitions.folders_of(known)

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 from catalyst.catalog import partitions
 from catalyst.catalog.access import OWN
 from catalyst.catalog.definitions import CLUSTERING, Name, Table, TableKind, View, quoted
 from catalyst.catalog.errors import TableAlreadyExists, TableChanged
+from catalyst.catalog.serdes import SERDES
 from catalyst.catalog.writing import Change
 from catalyst.commands import errors, targets
-from catalyst.commands.cache import claimant
+from catalyst.commands.cache import claimant, staying_cached
 from catalyst.commands.columns import constant_default, default_for, defaults_of, schema_of
 from catalyst.commands.environment import Environment, handles
-from catalyst.commands.storage import SERDES, serde_options
+from catalyst.commands.storage import serde_options
 from catalyst.commands.tables import check_not_reserved, clustered, with_properties
 from catalyst.commands.views import temporary_last_part
 from catalyst.errors import Unsupported
@@ -59,7 +61,11 @@ def rename(command: commands.RenameTable, environment: Environment) -> None:
         catalog.drop_view(view, renamed=True)
         environment.cache.renamed(*claimant(moved, environment))
         return
-    with catalog.shared.store.transaction() as transaction:
+    found = _altered(command.name, command.is_view, environment)
+    with (
+        staying_cached(found, environment, command.new_name[-1].lower()),
+        catalog.shared.store.transaction() as transaction,
+    ):
         old = _altered(command.name, command.is_view, environment)
         full_name = command.new_name if len(command.new_name) > 1 else (old.database or "", *command.new_name)
         if catalog.qualify(full_name, environment.settings)[0] != old.database:
@@ -67,14 +73,13 @@ def rename(command: commands.RenameTable, environment: Environment) -> None:
         database, name = targets.place_for(full_name, environment)
         if taken := catalog.shared.relation(database, name):
             raise TableAlreadyExists(name=taken.full_name)
-        transaction.rename(old, new := replace(old, name=name))
-    environment.cache.renamed(*claimant(new, environment))
+        transaction.rename(old, replace(old, name=name))
 
 
 @handles(commands.SetTableProperties)
 def set_properties(command: commands.SetTableProperties, environment: Environment) -> None:
     found = _permanent(command.name, command.is_view, environment)
-    targets.alter(found, environment, lambda old: with_properties(old, command.properties))
+    _redefine(found, environment, lambda old: with_properties(old, command.properties))
 
 
 @handles(commands.UnsetTableProperties)
@@ -84,7 +89,7 @@ def unset_properties(command: commands.UnsetTableProperties, environment: Enviro
         return replace(old, properties=kept, comment=None if "comment" in command.keys else old.comment)
 
     check_not_reserved(command.keys)
-    targets.alter(_permanent(command.name, command.is_view, environment), environment, unset)
+    _redefine(_permanent(command.name, command.is_view, environment), environment, unset)
 
 
 @handles(commands.ClusterTable)
@@ -131,10 +136,7 @@ def set_serde(command: commands.SetTableSerde, environment: Environment) -> None
         raise _refused("Changing the serde", table)
     options = serde_options(table.format, dict(command.properties))
     file_format(table.format, {**table.options, **options}, environment.settings)
-    targets.alter_between_writes(
-        table, environment, lambda old: replace(old, options={**old.options, **options})
-    )
-    environment.catalog.shared.dropped(table)
+    _redefine(table, environment, lambda old: replace(old, options={**old.options, **options}))
 
 
 @handles(commands.AddColumns)
@@ -154,11 +156,22 @@ def add_columns(command: commands.AddColumns, environment: Environment) -> None:
         targets.check_storable(wider, environment)
         return wider
 
-    if defaults:
+    if not defaults:
+        _redefine(table, environment, widened)
+        return
+    with staying_cached(table, environment):
         _rewrite_with_defaults(table, widened, environment)
-    else:
-        targets.alter_between_writes(table, environment, widened)
-    environment.catalog.shared.dropped(table)
+        environment.catalog.shared.dropped(table)
+
+
+def _redefine(table: Table | View, environment: Environment, change: Callable[[Any], Any]) -> None:
+    """For a change that may alter how a table's files become rows."""
+    if isinstance(table, View) or table.is_lake:
+        targets.alter(table, environment, change)
+        return
+    with staying_cached(table, environment):
+        targets.alter_between_writes(table, environment, change)
+        environment.catalog.shared.dropped(table)
 
 
 def _rewrite_with_defaults(table: Table, widened: Callable[[Table], Table], environment: Environment) -> None:
@@ -196,9 +209,7 @@ def alter_columns(command: commands.AlterColumns, environment: Environment) -> N
         return table
 
     table = targets.table(command.name, environment, "ALTER COLUMN", OWN)
-    targets.alter_between_writes(table, environment, changed)
-    if changed(table).schema != table.schema:
-        environment.catalog.shared.dropped(table)
+    _redefine(table, environment, changed)
 
 
 def _with_change(table: Table, change: commands.ColumnChange, environment: Environment) -> Table:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Hashable, Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from catalyst.cache.entry import CacheEntry
@@ -13,11 +13,12 @@ from catalyst.catalog.definitions import Name, Table, View
 from catalyst.commands.environment import HANDLERS, Environment, handles
 from catalyst.errors import AnalysisError, SqlError, TableNotFound
 from catalyst.logical import commands
-from catalyst.logical.operators import LocalRelation, columns_of
+from catalyst.logical.operators import LocalRelation, Relation, columns_of
 from catalyst.logical.plan import LogicalPlan
 from catalyst.logical.unresolved import TableName
 from catalyst.parser import parse_name
-from catalyst.settings import CACHE_LEVEL
+from catalyst.settings import CACHE_LEVEL, Settings
+from catalyst.sources.base import Source
 from catalyst.sources.stores.objects import forget_listings
 from columnar.cache.batch import CachedColumn
 from columnar.cache.store import StorageLevel
@@ -71,6 +72,27 @@ def claimant(found: Table | View, environment: Environment) -> tuple[Hashable, s
         found.key if isinstance(found, View) else environment.catalog.source_of(found, environment.settings)
     )
     return owner, _dotted(found.qualifier[-2:])
+
+
+@contextmanager
+def staying_cached(
+    table: Table | View, environment: Environment, new_name: str | None = None
+) -> Iterator[None]:
+    """Around a change after which the table is another source: whoever had it cached still has, lazily."""
+    cache, name = environment.cache, _dotted(table.qualifier[-2:])
+    wishes = [(entry, claim) for entry in cache.entries for claim in entry.claims if claim.name == name]
+    yield
+    if not (
+        wishes and (now := environment.catalog.shared.relation(table.database or "", new_name or table.name))
+    ):
+        return
+    owner, name = claimant(now, environment)
+    for entry, claim in wishes:
+        if claim.owner == owner:
+            cache.renamed(owner, name)
+        elif isinstance(owner, Source):
+            settings = Settings(environment.settings.values, claim.user)
+            cache.cache(Relation.of(owner), owner, name, entry.options.level, settings)
 
 
 def _dotted(name: Name) -> str:

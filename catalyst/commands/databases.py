@@ -50,6 +50,9 @@ def _checked(properties: commands.Properties) -> dict[str, str]:
 
 
 def _noted(location: str | None, environment: Environment) -> str | None:
+    shared = environment.catalog.shared
+    if location is not None and shared.store.is_shared:
+        return shared.paths.for_table(environment.catalog.user, location, environment.settings)
     if location is not None:
         environment.control.warnings.append(
             "Managed tables stay in the warehouse, whatever their database's LOCATION."

@@ -8,9 +8,9 @@ from dataclasses import replace
 
 from catalyst.catalog import partitions
 from catalyst.catalog.definitions import CATALOG, Partition, SchemaMode, Table, TableKind, View, quoted
+from catalyst.catalog.serdes import SERDES
 from catalyst.commands.environment import Environment
 from catalyst.commands.results import redacted, time_text
-from catalyst.commands.storage import SERDES
 from catalyst.errors import AnalysisError
 from catalyst.expressions.casts.rules import plain
 from catalyst.logical.unresolved import TableName
@@ -60,7 +60,7 @@ def _of_table(table: Table, environment: Environment) -> dict[str, str | None]:
     statistics = table.statistics
     rows = f", {statistics['rows']} rows" if "rows" in statistics else ""
     return {
-        "Type": "MANAGED" if table.kind is TableKind.MANAGED else "EXTERNAL",
+        "Type": "MANAGED" if table.kind in (TableKind.MANAGED, TableKind.OWNED) else "EXTERNAL",
         "Provider": table.provider,
         **bucket_details(table),
         "Comment": table.comment,

@@ -82,7 +82,10 @@ def drop_partitions(command: commands.DropPartitions, environment: Environment) 
                 gone |= found
             kept = {partition: folder for partition, folder in listed.items() if partition not in gone}
             files = [file for file in commit.files if file.partition not in gone]
-            transaction.put(replace(commit.table, partitions=kept, discovers=False, statistics={}), files)
+            transaction.put(
+                replace(commit.table, partitions=kept, discovers=False, statistics={}),
+                files if commit.files else None,
+            )
 
 
 @handles(commands.RenamePartition)
@@ -104,7 +107,9 @@ def rename_partition(command: commands.RenamePartition, environment: Environment
             listed[new] = partitions.folders_of(commit.table).get(old)
             del listed[old]
             files = [file.moved_to(new) if file.partition == old else file for file in commit.files]
-            transaction.put(replace(commit.table, partitions=listed, discovers=False), files)
+            transaction.put(
+                replace(commit.table, partitions=listed, discovers=False), files if commit.files else None
+            )
 
 
 @handles(commands.RepairTable)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 
 from catalyst.catalog.definitions import Name, Table, View
+from catalyst.catalog.serdes import SERDES
 from catalyst.commands import details, errors, targets
 from catalyst.commands.environment import Environment, handles
 from catalyst.commands.results import redacted, result
-from catalyst.commands.storage import SERDES
 from catalyst.logical import commands
 from catalyst.logical.plan import LogicalPlan
 from catalyst.sources import storage

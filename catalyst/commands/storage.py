@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from catalyst.catalog.definitions import Table
+from catalyst.catalog.serdes import SERDES
 from catalyst.errors import Unsupported
 from catalyst.logical.commands import HiveFormat, Properties
 from catalyst.settings import Setting, Settings
@@ -17,25 +18,6 @@ DEFAULT_SOURCE = Setting(
 )
 
 
-class Serde(NamedTuple):
-    library: str
-    input_format: str
-    output_format: str
-
-
-_IO = "org.apache.hadoop.hive.ql.io"
-_TEXT = ("org.apache.hadoop.mapred.TextInputFormat", f"{_IO}.HiveIgnoreKeyTextOutputFormat")
-SERDES = {
-    "hivetext": Serde("org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe", *_TEXT),
-    "json": Serde("org.apache.hive.hcatalog.data.JsonSerDe", *_TEXT),
-    "csv": Serde("org.apache.hadoop.hive.serde2.OpenCSVSerde", *_TEXT),
-    "orc": Serde(f"{_IO}.orc.OrcSerde", f"{_IO}.orc.OrcInputFormat", f"{_IO}.orc.OrcOutputFormat"),
-    "parquet": Serde(
-        f"{_IO}.parquet.serde.ParquetHiveSerDe",
-        f"{_IO}.parquet.MapredParquetInputFormat",
-        f"{_IO}.parquet.MapredParquetOutputFormat",
-    ),
-}
 _STORED_AS = {
     "textfile": "hivetext",
     "parquet": "parquet",

@@ -12,6 +12,7 @@ from catalyst.catalog.errors import TableAlreadyExists
 from catalyst.catalog.store import Transaction
 from catalyst.catalog.writing import Change
 from catalyst.commands import errors, targets
+from catalyst.commands.cache import staying_cached
 from catalyst.commands.columns import declared_schema, defaults_of, schema_of
 from catalyst.commands.environment import Environment, handles
 from catalyst.commands.storage import as_open_csv_reads, storage_of
@@ -75,6 +76,7 @@ def create_table(command: commands.CreateTable, environment: Environment) -> Non
 @handles(commands.CreateTableLike)
 def create_table_like(command: commands.CreateTableLike, environment: Environment) -> None:
     clauses, model = command.clauses, targets.relation(command.like, environment)
+    model.check_served()
     database, name = targets.place_for(command.name, environment)
     table = Table(database=database, name=name, schema=model.schema, owner=environment.catalog.user)
     if isinstance(model, Table) and model.kind is not TableKind.SERVED:
@@ -135,16 +137,17 @@ def may_create(old: Table | View | None, command: commands.CreateTable, environm
 
 
 def located(table: Table, location: str | None, environment: Environment) -> Table:
-    if location is None:
-        return table
-    path = environment.catalog.shared.paths.for_table(table.owner, location, environment.settings, table)
-    return replace(table, kind=TableKind.EXTERNAL, location=path)
+    shared = environment.catalog.shared
+    if location is not None:
+        path = shared.paths.for_table(table.owner, location, environment.settings, table)
+        table = replace(table, kind=TableKind.EXTERNAL, location=path)
+    return shared.store.placed(table)
 
 
 def _with_inferred_columns(table: Table, clauses: commands.TableClauses, environment: Environment) -> Table:
     """The files give what the statement leaves out: the columns, and the partitioning."""
     declared = table.schema if table.schema.fields else None
-    if table.location is None:
+    if table.kind is not TableKind.EXTERNAL or table.location is None:
         if declared is None:
             raise CannotInferSchema(path=table.full_name, problem="it has neither columns nor a LOCATION")
         return table
@@ -202,30 +205,38 @@ def _store(
         database, name = targets.place_for(command.name, environment)
         old = shared.relation(database, name)
         if allowed := may_create(old, command, environment):
-            if (holder := shared.store.commit(table.key)) and holder.table is not old:
+            if (holder := shared.store.commit(table.key)) and holder.table.qualifier != table.qualifier:
                 raise TableAlreadyExists(name=holder.table.full_name)  # it was renamed meanwhile
             replaced.extend(filter(None, [old]))
         return allowed
 
-    with targets.begin_write(environment) as write:
+    with staying_cached(table, environment), targets.begin_write(environment) as write:
         write.lock([table])
-        if query is None:
+        if query is not None or table.kind is TableKind.OWNED:
+            _check_location_is_free(table, environment)
+        # Replacing a table that owns its folder has to empty that.
+        if query is None and not (table.kind is TableKind.OWNED and command.or_replace):
             with shared.store.transaction() as transaction:
                 if define(transaction):
                     transaction.create(table, files=())
         else:
-            _check_location_is_free(table, environment)
-            write.stage(Change(table, replaces=[{}], define=define), environment.run(query))
+            rows = () if query is None else environment.run(query)
+            write.stage(Change(table, replaces=[{}], define=define), rows)
             write.commit()
-    for old in replaced:
-        shared.dropped(old)
+        for old in replaced:
+            shared.dropped(old)
 
 
 def _check_location_is_free(table: Table, environment: Environment) -> None:
     old = environment.catalog.shared.store.commit(table.key)
-    if table.location is None or environment.settings[OVERWRITE_LOCATION]:
+    if table.location is None or (
+        table.kind is TableKind.EXTERNAL and environment.settings[OVERWRITE_LOCATION]
+    ):
         return
-    if not (old and old.table.location == table.location) and any(storage.entries(table.location)):
+    is_its_own = (
+        old and old.table.location == table.location and table.kind in (old.table.kind, TableKind.EXTERNAL)
+    )
+    if not is_its_own and any(storage.entries(table.location)):
         raise errors.LocationNotEmpty(path=table.location, setting=OVERWRITE_LOCATION.key)
 
 

@@ -44,7 +44,11 @@ def relation(name: Name, environment: Environment) -> Table | View:
     found = catalog.find(name, environment.settings) or catalog.lake_path(name, environment.settings)
     if found is None:
         raise TableNotFound(name=quoted(*name))
-    return catalog.shared.lake.current(found) if isinstance(found, Table) and found.is_lake else found
+    if isinstance(found, View):
+        return found
+    return (
+        catalog.shared.lake.current(found) if found.is_lake else catalog.shared.store.with_partitions(found)
+    )
 
 
 def table(name: Name, environment: Environment, operation: str, *privileges: str) -> Table:
@@ -56,6 +60,7 @@ def table(name: Name, environment: Environment, operation: str, *privileges: str
         require(privilege, found, environment)
     if privileges:
         check_not_served(found, operation)
+        found.check_served()
     return found
 
 
@@ -125,10 +130,11 @@ def current(found: Table, environment: Environment) -> Table:
 
 def latest(found: R, environment: Environment) -> R:
     """Call it within a transaction."""
-    now = environment.catalog.shared.store.relation(found.database or "", found.name)
+    store = environment.catalog.shared.store
+    now = store.relation(found.database or "", found.name)
     if type(now) is not type(found) or (isinstance(now, Table) and now.key != found.key):
         raise TableNotFound(name=found.full_name)
-    return now  # type: ignore[return-value]
+    return store.with_partitions(now) if isinstance(now, Table) else now  # type: ignore[return-value]
 
 
 # Columns

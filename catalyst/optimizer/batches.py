@@ -15,6 +15,7 @@ from catalyst.optimizer.decorrelation import decorrelate
 from catalyst.optimizer.estimates import Estimator
 from catalyst.optimizer.grouping_sets import cascade_grouping_sets
 from catalyst.optimizer.join_order import order_joins
+from catalyst.optimizer.narrowing import narrow_sources
 from catalyst.optimizer.python_functions import extract_python_functions
 from catalyst.optimizer.set_operations import set_difference_as_join
 from catalyst.optimizer.shared_tables import inline_views_and_ctes
@@ -58,6 +59,7 @@ class Optimizer(RuleExecutor[LogicalPlan]):
             ),
             _DERIVE,
             _PUSH_DERIVED,
+            Batch("Narrow sources", Once, narrow_sources(estimate.snapshots)),
             Batch("Share work", Once, cascade_grouping_sets(estimate), repeats.share_repeated_aggregates),
             Batch("Join order", Once, order_joins(estimate)),
             Batch("Aggregate early", Once, aggregate_before_joining(estimate)),

@@ -90,7 +90,7 @@ _cached_columns: WeakKeyDictionary[Generation, dict[int, ColumnEstimate]] = Weak
 
 class Estimator:
     def __init__(self, snapshots: Snapshots) -> None:
-        self._snapshots = snapshots
+        self.snapshots = snapshots
         self._known: dict[int, tuple[LogicalPlan, Estimate]] = {}
         self._sampled: dict[tuple[Expression, Generation], float] = {}
 
@@ -140,7 +140,7 @@ class Estimator:
         return self(plan.children[0]) if plan.children else Estimate(1000, {})
 
     def _of_files(self, plan: op.Relation) -> Estimate:
-        splits = self._snapshots[plan.source].outline
+        splits = self.snapshots[plan.source].outline
         rows = sum(split.size / _BYTES_PER_TEXT_ROW if split.rows is None else split.rows for split in splits)
         some: Sequence[Split] = [*splits[:: len(splits) // _MOST_SPLITS_CONSULTED + 1], *splits[-1:]]
 

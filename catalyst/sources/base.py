@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from columnar import Batch
 from columnar.cache.statistics import ColumnStatistics
@@ -65,16 +66,39 @@ class Snapshot:
         return {split.key for split in self.splits}
 
 
+class Bound(NamedTuple):
+    """The column at this position compares so with at least one of the values, which are in internal form."""
+
+    column: int
+    operator: str
+    values: tuple[Any, ...]
+
+
+Wanted = tuple[tuple[Bound, ...], ...]
+"""The rows that meet all the bounds of at least one item."""
+
+
 class Source:
     """A table's data. Two sources are equal, and hash alike, only if they always hold the same rows."""
 
     schema: StructType
     worth_keeping = True
     """Whether the automatic cache may hold on to it and its rows."""
+    narrows_by: Collection[int] = ()
+    """The columns whose bounds make its snapshot cheaper to take."""
 
     def snapshot(self) -> Snapshot:
         """The current contents. They stay readable, where the format allows, while the snapshot is held."""
         raise NotImplementedError
+
+    def narrowed(self, wanted: Wanted) -> Source:
+        """A source with at least the `wanted` rows of this one."""
+        return self
+
+    @property
+    def whole(self) -> Source:
+        """What it was narrowed from."""
+        return self
 
     def describe(self) -> str:
         """For EXPLAIN: `parquet default.orders`."""
@@ -87,6 +111,9 @@ class Snapshots:
     def __init__(self) -> None:
         self._taken: dict[Source, Snapshot] = {}
         self._lock = threading.Lock()
+
+    def __contains__(self, source: Source) -> bool:
+        return source in self._taken
 
     def __getitem__(self, source: Source) -> Snapshot:
         with self._lock:

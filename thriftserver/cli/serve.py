@@ -38,6 +38,9 @@ _GIVE_WAY_SECONDS = 1
 @click.option("--port", default=10000, type=_PORT, help="Binary Thrift; 0 picks a free port.")
 @click.option("--http-port", default=10001, type=_PORT, help="Thrift over HTTP, and /health.")
 @click.option("--warehouse", type=click.Path(path_type=Path), metavar="DIR", help="Where tables are kept.")
+@click.option(
+    "--metastore", metavar="URI", help="Use this Hive Metastore as the catalog: thrift://host:port."
+)
 @click.option("--memory-limit", metavar="SIZE", help="Such as 1GB. By default, a share of the machine's.")
 @click.option("--conf", multiple=True, metavar="KEY=VALUE", help="A setting for every session.")
 @click.option("--init", type=_FILE, metavar="FILE.py", help="Call init(context) of this file at the start.")
@@ -191,7 +194,11 @@ def _welcome(server: Server, sample: bool) -> str:
         from thriftserver.cli.sample import QUERY
 
         lines.append(f"  Try      {QUERY}")
-    if options.warehouse is None:
+    if options.warehouse is None and options.metastore:
+        lines.append(
+            "Add --warehouse DIR to keep grants and SQL functions, and to undo a write that is killed."
+        )
+    elif options.warehouse is None:
         lines.append("Tables that you create last until the server stops; --warehouse DIR keeps them.")
     if options.authenticates and not (ports.tls or ports.is_loopback):
         lines.append("Passwords cross the network in the clear: add --tls-cert and --tls-key.")

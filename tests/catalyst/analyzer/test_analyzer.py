@@ -7,6 +7,7 @@ import pytest
 from catalyst.analyzer import Analyzer
 from catalyst.catalog.session import SessionCatalog
 from catalyst.catalog.shared import Catalog
+from catalyst.catalog.store import Store
 from catalyst.errors import AnalysisError, TableNotFound, Unsupported
 from catalyst.expressions.aggregates import AggregateCall, WindowCall
 from catalyst.expressions.base import Attribute, Literal
@@ -21,7 +22,7 @@ T = "VALUES (1, 2, 'x') AS t(a, b, c)"
 
 @pytest.fixture(scope="module")
 def analyzer():
-    catalog = Catalog()
+    catalog = Catalog(Store(None))
     yield lambda **options: Analyzer(SessionCatalog(catalog), Settings({}), **options)
     catalog.close()
 

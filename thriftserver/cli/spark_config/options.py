@@ -33,6 +33,7 @@ _OPTIONS: dict[str, tuple[str, Callable[[str], Any]]] = {
     "hive.server2.thrift.http.port": ("http_port", _port),
     "spark.sql.warehouse.dir": ("warehouse", _local_folder),
     "hive.metastore.warehouse.dir": ("warehouse", _local_folder),
+    "hive.metastore.uris": ("metastore", lambda text: text or None),
     "hive.server2.authentication.ldap.url": ("ldap_url", lambda text: text.split(" ")[0]),
     "hive.server2.authentication.ldap.userDNPattern": (
         "ldap_user_dn",

@@ -41,7 +41,6 @@ _FIXED_SQL = {
 }
 _FIXED = {
     **{f"spark.sql.{key}": value for key, value in _FIXED_SQL.items()},
-    "hive.metastore.uris": "",
     "hive.metastore.sasl.enabled": "false",
     "hive.security.authorization.enabled": "false",
     "hive.server2.thrift.http.path": "cliservice",
