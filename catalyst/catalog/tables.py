@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import threading
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -27,6 +28,8 @@ from catalyst.sources.stores.urls import is_url
 from columnar import Batch
 from columnar.lazy import lazy
 from columnar.types import StructType
+
+_FOLDERS_LISTED_ONE_BY_ONE = 32
 
 
 def managed_format() -> FileFormat:
@@ -123,9 +126,15 @@ class TableSource(Source):
         if not commit.table.location and not any(commit.table.partitions.values()):
             return TableSnapshot(self, commit, (), None)
         location = self.sources.swaps.location(commit.table.location or commit.table.key)
-        with location.lock, storage.listed_once(commit.table.location or "/"):
+        with location.lock, ExitStack() as listing:
             commit = self.sources.latest(self.table, wanted)
             self.sources.swaps.check_whole(commit.table.location or "")
+            if (
+                wanted is None
+                or commit.table.discovers
+                or len(commit.table.partitions) > _FOLDERS_LISTED_ONE_BY_ONE
+            ):
+                listing.enter_context(storage.listed_once(commit.table.location or "/"))
             folders = partitions.folders_of(commit.table)
             values = self.values_of(list(folders))
             listed = [

@@ -27,7 +27,7 @@ _OPAQUE = Serde(
 
 def uri_of(location: str) -> str:
     """As Hadoop spells it."""
-    return f"file:{location}" if location.startswith("/") else re.sub("^s3://", "s3a://", location)
+    return re.sub("^s3://", "s3a://", storage.as_uri(location))
 
 
 def database_record(database: Database, was: Record | None) -> Record:
