@@ -19,7 +19,7 @@ from catalyst.expressions.lambdas import Lambda, Let, may_repeat
 from catalyst.functions.nested.extract import bind_extract
 from catalyst.logical import unresolved as u
 from catalyst.parser import parse_name
-from columnar.types import STRING, VOID, StringType
+from columnar.types import STRING, VOID, MapType, StringType, StructType
 
 _BARE_FUNCTIONS = {
     "current_date": "current_date",
@@ -65,7 +65,7 @@ def _own_column(node: u.ColumnName, clause: Clause) -> Expression | None:
     for scope in clause.scopes:
         if match := scope.find(node.parts, clause.context.exact):
             if len(node.parts) > 1:
-                clause.shown[id(node)] = ".".join((match.name, *match.fields))
+                clause.shown[id(node)] = _path_text(match)
             try:
                 return _value(match, clause)
             except AnalysisError as error:
@@ -73,6 +73,18 @@ def _own_column(node: u.ColumnName, clause: Clause) -> Expression | None:
     if failure:
         raise failure
     return None
+
+
+def _path_text(match: Match) -> str:
+    """As a column's name shows it: `a.b` for a field, but `a[b]` for a map's key."""
+    text, type = match.name, match.column.attribute.type
+    for field in match.fields:
+        text += f"[{field}]" if isinstance(type, MapType) else f".{field}"
+        if isinstance(type, StructType):
+            type = next((f.type for f in type.fields if f.name.lower() == field.lower()), VOID)
+        else:
+            type = type.value if isinstance(type, MapType) else VOID
+    return text
 
 
 def find_in(scopes: Iterable[Names], parts: Name, context: Context) -> Match | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
@@ -27,7 +28,7 @@ def column_name(node: Expression, clause: Clause) -> str:
     if isinstance(inner, u.As):  # a path into a variant
         return inner.names[0]
     if isinstance(inner, u.ColumnName) and id(inner) not in clause.rewritten:
-        is_field = len(inner.parts) > 1 and "." in clause.shown.get(id(inner), "").rpartition(")")[2]
+        is_field = len(inner.parts) > 1 and re.search(r"[.[][^)]*$", clause.shown.get(id(inner), ""))
         if inner is node or not is_field:
             return inner.parts[-1]
     return text(node, clause)

@@ -10,13 +10,16 @@ from catalyst.analyzer.items import generated_columns
 from catalyst.analyzer.listings import LISTINGS
 from catalyst.analyzer.scope import Resolved, Scope
 from catalyst.catalog.definitions import SqlFunction, quoted
-from catalyst.errors import FailedFunctionCall, NonFoldableArgument, WrongNumArgs
-from catalyst.expressions.base import Attribute
+from catalyst.errors import DataTypeMismatch, FailedFunctionCall, NonFoldableArgument, WrongNumArgs
+from catalyst.expressions.aggregates import GeneratorCall
+from catalyst.expressions.base import Alias, Attribute, Literal
 from catalyst.expressions.coercion import coerce, implicit
 from catalyst.functions.excluded import refuse_if_excluded
+from catalyst.functions.nested.extract import bind_extract
 from catalyst.logical import unresolved as u
-from catalyst.logical.operators import ONE_ROW_RELATION, Generate, Range
-from columnar.types import BIGINT
+from catalyst.logical.operators import ONE_ROW_RELATION, Generate, Project, Range
+from catalyst.logical.plan import LogicalPlan
+from columnar.types import BIGINT, STRING, ArrayType
 
 
 @resolves_plan(u.TableFunction)
@@ -27,6 +30,8 @@ def resolve_table_function(node: u.TableFunction, context: Context) -> Resolved:
         return sql_functions.inline_table(function, node, clause)
     if len(node.name) == 1 and node.name[0].lower() == "range":
         return Resolved.of(_range(node, clause))
+    if function is None and ".".join(node.name).lower() == "unnest" and node.args:
+        return Resolved.of(_unnest(node, clause))
     if function is None and (listing := LISTINGS.get(name := ".".join(node.name).lower())):
         if node.args:
             raise WrongNumArgs(sub="WITHOUT_SUGGESTION", function=name, expected="0", actual=len(node.args))
@@ -62,6 +67,26 @@ def _range(node: u.TableFunction, clause: Clause) -> Range:
     if step == 0:
         raise FailedFunctionCall(name="`range`", problem="its step is 0")
     return Range(start, end, step, (Attribute.fresh("id", BIGINT),))
+
+
+def _unnest(node: u.TableFunction, clause: Clause) -> LogicalPlan:
+    """Arrays side by side, the shorter ones filled with NULL."""
+    arrays = []
+    for position, array in enumerate(map(clause.resolve, node.args)):
+        if not isinstance(array.type, ArrayType):
+            problem = f"argument {position + 1} must be an array, not {array.type.sql}"
+            raise DataTypeMismatch(sub="UNEXPECTED_INPUT_TYPE", subject="`unnest`", problem=problem)
+        filled = clause.bind("coalesce", array, clause.bind("array"))
+        arrays.append(Alias.fresh(filled, f"col{position}" if len(node.args) > 1 else "col"))
+    generator = clause.bind("posexplode", clause.bind("arrays_zip", *arrays))
+    assert isinstance(generator, GeneratorCall)
+    place, row = generated_columns(generator, ())
+    columns = [
+        Alias.fresh(bind_extract(row, Literal(a.name, STRING), clause.settings, None), a.name) for a in arrays
+    ]
+    if node.with_ordinality:
+        columns.append(Alias.fresh(clause.bind("+", place, Literal(1, BIGINT)), "ordinality"))
+    return Project(tuple(columns), Generate(generator, (place, row), ONE_ROW_RELATION))
 
 
 @resolves_plan(u.LateralView)

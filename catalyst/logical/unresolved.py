@@ -142,6 +142,7 @@ class TableName(UnresolvedPlan):
 class TableFunction(UnresolvedPlan):
     name: Name
     args: tuple[Expression, ...]
+    with_ordinality: bool = False
 
 
 class InlineTable(UnresolvedPlan):

@@ -6,8 +6,9 @@ An uncorrelated scalar subquery stays an expression: it runs first, and its valu
 from __future__ import annotations
 
 from catalyst.errors import AnalysisError
-from catalyst.expressions.base import Alias, Attribute, Expression
-from catalyst.expressions.predicates import Comparison, Not, all_of, conjuncts
+from catalyst.expressions.base import Alias, Attribute, Expression, Literal
+from catalyst.expressions.conditionals import Coalesce
+from catalyst.expressions.predicates import Comparison, Junction, Not, all_of, conjuncts
 from catalyst.logical.operators import (
     Aggregate,
     Expand,
@@ -23,6 +24,7 @@ from catalyst.logical.operators import (
 )
 from catalyst.logical.plan import Exists, InSubquery, LogicalPlan, ScalarSubquery, Subquery
 from catalyst.optimizer.shared_tables import copy_of
+from catalyst.optimizer.simplification import fold_constants, is_null
 from catalyst.trees.rules import rule
 from columnar.types import BOOLEAN
 
@@ -62,7 +64,7 @@ def filter_subqueries_as_joins(plan: Filter) -> LogicalPlan:
                 result = Join(result, subquery, JoinKind.SEMI, _equalities(values, subquery))
             case _:
                 inputs = _Attached(result)
-                term = inputs.rewritten(term)
+                term = inputs.rewritten(_two_valued_in_condition(term))
                 result = Filter(term, inputs.plan)
     return Project(plan.output, result)
 
@@ -72,7 +74,7 @@ def value_subqueries_as_joins(plan: LogicalPlan) -> LogicalPlan:
     if not any(map(_needs_join, plan.subqueries)):
         return plan
     inputs = _Attached(plan.children[0])
-    result = plan.map_expressions(inputs.rewritten).with_children([inputs.plan])
+    result = plan.map_expressions(lambda e: inputs.rewritten(_two_valued(e))).with_children([inputs.plan])
     return result if result.ids == plan.ids else Project(plan.output, result)
 
 
@@ -91,7 +93,7 @@ def join_subqueries_as_joins(plan: Join) -> LogicalPlan:
             return Project(plan.output, Join(plan.right, plan.left, JoinKind.LEFT, plan.condition))
         return plan.replace(right=Filter(plan.condition, plan.right), condition=all_of([]))
     left, right = _Attached(plan.left), _Attached(plan.right)
-    condition = plan.condition.substitute(
+    condition = _two_valued_in_condition(plan.condition).substitute(
         lambda part: (
             (right if part.references & plan.right.id_set else left).rewritten(part)
             if _needs_join(part)
@@ -99,6 +101,40 @@ def join_subqueries_as_joins(plan: Join) -> LogicalPlan:
         )
     )
     return Project(plan.output, plan.replace(left=left.plan, right=right.plan, condition=condition))
+
+
+def _two_valued(expression: Expression, negated: bool = False) -> Expression:
+    """As in Spark, IN and NOT IN over a subquery are false where standard SQL has NULL, unless they test NULL itself."""
+    if not expression.contains(InSubquery):
+        return expression
+    expression = _as_logic(expression)
+    inside = not negated if isinstance(expression, Not) else negated and isinstance(expression, Junction)
+    result = expression.map_children(lambda child: _two_valued(child, inside))
+    if isinstance(result, InSubquery) and not _tests_null(result):
+        return Coalesce((result, Literal(negated, BOOLEAN)))
+    return result
+
+
+def _as_logic(expression: Expression) -> Expression:
+    """`x = false` is `NOT x`."""
+    match expression:
+        case Comparison("=" | "!=", test, Literal(bool(value))) | Comparison(
+            "=" | "!=", Literal(bool(value)), test
+        ):
+            return _as_logic(test) if value == (expression.operator == "=") else Not(test)
+    return expression
+
+
+def _tests_null(test: InSubquery) -> bool:
+    return len(test.values) == 1 and is_null(fold_constants(test.values[0]))
+
+
+def _two_valued_in_condition(condition: Expression) -> Expression:
+    """A condition makes no difference between false and NULL, so only the values inside it need the rule."""
+    condition = _as_logic(condition) if condition.contains(InSubquery) else condition
+    if isinstance(condition, Not | Junction):
+        return condition.map_children(_two_valued_in_condition)
+    return condition.map_children(_two_valued)
 
 
 class _Attached:

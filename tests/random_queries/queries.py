@@ -143,7 +143,7 @@ class Generator:
         while self._chance(0.4):
             terms.append(self._value("boolean", [*names, *outer] if self._chance(0.3) else names, 2, depth))
         if depth and self._subqueries_left > 0 and self._chance(0.15):
-            terms.append(self._subquery("boolean", names, depth))
+            terms.append(self._subquery("boolean", names, depth, is_condition=True))
         self._rng.shuffle(terms)
         more = [optional(" AND ", term) for term in terms[1:]]
         return optional(" WHERE ", terms[0], *more) if terms else ""
@@ -304,7 +304,7 @@ class Generator:
         ]
         return Text(tuple(parts), kind, kind and forms.LITERALS[kind][0])
 
-    def _subquery(self, kind, names, depth):
+    def _subquery(self, kind, names, depth, is_condition=False):
         self._subqueries_left -= 1
         outer = seen_from_inside(names) if self._chance(0.75) else ()
         negated, other = self._rng.choice(["", "NOT "]), self._rng.choice(self._kinds)
@@ -313,6 +313,8 @@ class Generator:
         elif kind == "boolean":
             query = self._query([other], depth - 1, outer)
             parts = ("(", self._value(other, names, 1), f" {negated}IN (SELECT c0 FROM (", query, ") i))")
+            if self._portable and not is_condition:  # as a value, Spark's is false where DuckDB's is NULL
+                parts = ("coalesce(", *parts, ", false)")
         elif self._chance(0.7):
             source, inner = self._from(depth - 1, outer)
             result = self._narrowed(self._aggregate(kind, inner), kind)

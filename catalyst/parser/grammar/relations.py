@@ -100,9 +100,13 @@ def enclosed_relation(plan: LogicalPlan, sample: Suffix | None, alias: TableAlia
     return _named(sample(plan) if sample else plan, alias)
 
 
-@rule("source : dotted '(' [argument,+] ')' [alias]", GREEDY)
-def table_function(name: Name, args: Expressions | None, alias: TableAlias | None) -> LogicalPlan:
-    return _named(TableFunction(name, args or ()), alias)
+@rule("source : dotted '(' [argument,+] ')' [WITH ORDINALITY] [alias]", GREEDY)
+def table_function(
+    name: Name, args: Expressions | None, numbered: str | None, alias: TableAlias | None
+) -> LogicalPlan:
+    if numbered and ".".join(name).lower() != "unnest":
+        raise SqlSyntaxError(problem="only UNNEST takes WITH ORDINALITY")
+    return _named(TableFunction(name, args or (), bool(numbered)), alias)
 
 
 @rule("inline_table : VALUES expression,+ [alias]", GREEDY)
