@@ -65,20 +65,23 @@ def sql(
     from thriftserver.shell.output import FORMATS
     from thriftserver.shell.runner import Runner
 
-    scripts = [*((_read(file), file.name) for file in files), *((_checked(text), "") for text in execute)]
+    scripts = [
+        *((read_script(file), file.name) for file in files),
+        *((_checked(text), "") for text in execute),
+    ]
     if not scripts and not sys.stdin.isatty():
-        scripts = [(_read(sys.stdin.buffer), "standard input")]
+        scripts = [(read_script(sys.stdin.buffer), "standard input")]
     with ExitStack() as held:
         try:
             settings = pairs_of("--conf", conf)
-            connect, user, password, where = _destination(held, settings, **target)
+            connect, user, password, where = destination(held, settings, **target)
             client = held.enter_context(
                 closing(Client(lambda: Channel(connect(), user, password), database, settings))
             )
         except (StartupError, StatementFailed) as error:
             raise click.ClickException(printable(str(error))) from None
         except (OSError, UnicodeError) as error:
-            raise click.ClickException(_cannot_connect(where, error)) from None
+            raise click.ClickException(cannot_connect(where, error)) from None
         runner = Runner(client, FORMATS[format], sys.stdout.isatty() if timing is None else timing)
         try:
             _run(runner, scripts)
@@ -106,7 +109,7 @@ def _statements(scripts: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
             yield found.text, f" in the statement at line {found.line} of {name}" if name else ""
 
 
-def _destination(
+def destination(
     held: ExitStack,
     settings: dict[str, str],
     paths: tuple[Path, ...],
@@ -121,7 +124,7 @@ def _destination(
         if memory_limit:
             raise click.UsageError("--memory-limit needs a PATH or --embedded: a server has its own.")
         remote = Remote.of(**login)
-        return partial(_connect, remote), user, remote.password or remote.token or "x", remote.address
+        return partial(connect_to, remote), user, remote.password or remote.token or "x", remote.address
     source = click.get_current_context().get_parameter_source
     if ParameterSource.COMMANDLINE in (source("host"), source("port")):
         raise click.UsageError("Give either a server (--host, --port) or files to run embedded on, not both.")
@@ -134,13 +137,13 @@ def _destination(
     return held.enter_context(closing(Embedded(options))).connect, user, "x", "the embedded engine"
 
 
-def _connect(remote: Remote) -> socket.socket:
+def connect_to(remote: Remote) -> socket.socket:
     connected = socket.create_connection((remote.host, remote.port), _CONNECT_SECONDS)
     connected.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return remote.tls.wrap_socket(connected, server_hostname=remote.host) if remote.tls else connected
 
 
-def _cannot_connect(where: str, error: Exception) -> str:
+def cannot_connect(where: str, error: Exception) -> str:
     if isinstance(error, ConnectionRefusedError):
         hint = "Start a server with `firesteel serve`, or give files or --embedded to run without one."
     elif isinstance(error, PermissionError):
@@ -151,7 +154,7 @@ def _cannot_connect(where: str, error: Exception) -> str:
     return printable(f"Cannot connect to {where}: {problem}. {hint}")
 
 
-def _read(file: BinaryIO) -> str:
+def read_script(file: BinaryIO) -> str:
     try:
         return file.read().decode("utf-8-sig").replace("\r\n", "\n")
     except UnicodeDecodeError:

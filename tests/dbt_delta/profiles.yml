@@ -1,0 +1,10 @@
+delta_check:
+  target: local
+  outputs:
+    local:
+      type: spark
+      method: thrift
+      host: 127.0.0.1
+      port: "{{ env_var('FIRESTEEL_PORT') | as_number }}"
+      schema: shop
+      threads: 2

@@ -1,0 +1,174 @@
+"""`firesteel check`."""
+
+from __future__ import annotations
+
+import getpass
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+import click
+
+from thriftserver.cli.remote import Remote, remote_options
+from thriftserver.cli.sql import cannot_connect, connect_to, destination, read_script
+from thriftserver.cli.values import pairs_of
+from thriftserver.options import StartupError
+from thriftserver.terminal import printable
+
+if TYPE_CHECKING:
+    from thriftserver.shell.client import Client
+
+
+@click.command(context_settings={"show_default": True})
+@click.argument("queries", required=False, type=click.Path(exists=True, path_type=Path))
+@click.option("--spark", metavar="HOST:PORT", help="The Spark Thrift Server to compare with.")
+@click.option("--spark-user", help="Whom to log in to it as. The password is in SPARK_PASSWORD.")
+@click.option("--spark-tls", is_flag=True, help="Reach it over TLS.")
+@click.option(
+    "-d", "--database", "databases", multiple=True, help="Check only its tables. Queries start in the first."
+)
+@click.option("--tables/--no-tables", default=True, help="Try every table and view.")
+@click.option(
+    "--conf", "--hivevar", multiple=True, metavar="KEY=VALUE", help="A setting, or a variable for ${KEY}."
+)
+@remote_options("--port", 10000)
+@click.option(
+    "--warehouse", type=click.Path(path_type=Path), metavar="DIR", help="Run embedded on these tables."
+)
+def check(
+    queries: Path | None,
+    spark: str | None,
+    spark_user: str | None,
+    spark_tls: bool,
+    databases: tuple[str, ...],
+    tables: bool,
+    conf: tuple[str, ...],
+    **target: Any,
+) -> None:
+    """List the tables and views that Firesteel cannot serve, and compare its answers with Spark's.
+
+    QUERIES is a .sql file or a folder of them. Statements that would write are skipped. The exit status is 1 if
+    a table cannot be served, or a query fails only here or has another answer.
+    """
+    from thriftserver.shell.channel import StatementFailed
+
+    if (queries is None) != (spark is None) or not (tables or queries):
+        raise click.UsageError("To compare answers, give both QUERIES and --spark.")
+    scripts = _scripts(queries) if queries else []
+    with ExitStack() as held:
+        try:
+            settings = pairs_of("--conf", conf)
+            ours = _opener(*destination(held, settings, (), False, memory_limit=None, **target), settings)
+            is_clean = not tables or _check_tables(held.enter_context(closing(ours(None))), databases)
+            if spark:
+                remote = _spark_at(spark, spark_tls)
+                login = (spark_user or getpass.getuser(), os.environ.get("SPARK_PASSWORD") or "x")
+                theirs = _opener(partial(connect_to, remote), *login, f"Spark at {remote.address}", settings)
+                is_clean &= _check_queries(
+                    scripts, *(partial(o, next(iter(databases), None)) for o in (theirs, ours))
+                )
+        except (StartupError, StatementFailed, OSError) as error:
+            raise click.ClickException(printable(str(error))) from None
+    sys.exit(0 if is_clean else 1)
+
+
+def _scripts(queries: Path) -> list[tuple[str, str]]:
+    """The name and the text of each."""
+    found = queries.rglob("*") if queries.is_dir() else [queries]
+    paths = sorted(
+        path
+        for path in found
+        if path.is_file() and (path == queries or path.suffix.lower() in (".sql", ".hql"))
+    )
+    if not paths:
+        raise click.UsageError(f"{queries} has no .sql files.")
+    scripts = []
+    for path in paths:
+        with click.File("rb").convert(path, None, None) as file:
+            scripts.append(
+                (path.name if path == queries else str(path.relative_to(queries)), read_script(file))
+            )
+    return scripts
+
+
+def _spark_at(address: str, tls: bool) -> Remote:
+    """It may also be a JDBC URL, as Beeline is given it."""
+    try:
+        parts = urlsplit(f"//{address.removeprefix('jdbc:hive2://').partition(';')[0]}")
+        return Remote.of(
+            parts.hostname or "", parts.port or 10000, None, False, tls or "ssl=true" in address, None
+        )
+    except ValueError:
+        raise click.UsageError("--spark takes HOST:PORT.") from None
+
+
+def _opener(
+    connect: Callable[[], Any], user: str, password: str, where: str, settings: dict[str, str]
+) -> Callable[[str | None], Client]:
+    from catalyst.settings import OPERATOR_PREFIXES
+    from thriftserver.shell.channel import Channel
+    from thriftserver.shell.client import Client
+
+    def open_session(database: str | None) -> Client:
+        of_session = {key: value for key, value in settings.items() if not key.startswith(OPERATOR_PREFIXES)}
+        try:
+            return Client(lambda: Channel(connect(), user, password), database, of_session)
+        except (OSError, UnicodeError) as error:
+            problem = (
+                f"Cannot connect to {where}: {error}."
+                if where.startswith("Spark")
+                else cannot_connect(where, error)
+            )
+            raise click.ClickException(printable(problem)) from None
+
+    return open_session
+
+
+def _check_tables(client: Client, databases: Sequence[str]) -> bool:
+    from thriftserver.migration.tables import try_tables
+
+    served = refused = 0
+    for name, problem in try_tables(client, databases):
+        served, refused = served + (problem is None), refused + (problem is not None)
+        if problem is not None:
+            click.echo(printable(f"CANNOT SERVE  {name}: {' '.join(problem.split())}"))
+    click.echo(f"Tables and views: {served} can be served, {refused} cannot.")
+    return not refused
+
+
+def _check_queries(
+    scripts: Sequence[tuple[str, str]], spark: Callable[[], Client], ours: Callable[[], Client]
+) -> bool:
+    from thriftserver.migration.queries import Outcome, compare
+
+    counts, totals = Counter[Outcome](), [0.0, 0.0]
+    click.echo(f"{'':10}{'Spark s':>9}{'Firesteel s':>13}  statement")
+    for name, script in scripts:
+        with closing(spark()) as theirs, closing(ours()) as own:  # so that a file's SET and USE end with it
+            for place, text in _statements(name, script):
+                outcome, detail, *seconds = compare(text, theirs, own)
+                counts[outcome] += 1
+                if outcome is Outcome.SAME:
+                    totals = [total + (taken or 0) for total, taken in zip(totals, seconds)]
+                times = ["-" if taken is None else f"{taken:.3f}" for taken in seconds]
+                line = f"{outcome.value:10}{times[0]:>9}{times[1]:>13}  {place}"
+                click.echo(printable(f"{line}: {' '.join(detail.split())}" if detail else line))
+    click.echo(
+        f"Statements: {', '.join(f'{counts[o]} {o.value.lower()}' for o in Outcome if counts[o]) or 'none'}."
+    )
+    click.echo(
+        f"Those with the same answer took {totals[0]:.2f} s on Spark and {totals[1]:.2f} s on Firesteel."
+    )
+    return not (counts[Outcome.DIFFERENT] or counts[Outcome.FAILS])
+
+
+def _statements(name: str, script: str) -> Iterator[tuple[str, str]]:
+    from thriftserver.shell.script import split
+
+    return ((f"{name}:{found.line}", found.text) for found in split(script))
