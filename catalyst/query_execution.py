@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import logging
+import time
 from collections.abc import Callable, Generator, Hashable, Iterator, Mapping
 from typing import TYPE_CHECKING, cast
 
@@ -220,7 +221,7 @@ class QueryExecution:
     def explain(self, mode: str = "simple") -> str:
         """Only `analyze` runs anything. A phase that fails shows its error in its place."""
         if mode == "analyze" and not isinstance(self.analyzed, Command):
-            self.metrics.detailed = True
+            self.metrics.detailed, self.metrics.clock = True, time.thread_time
             with self.running() as run:
                 for _ in run.results(self.executedPlan):
                     pass

@@ -74,6 +74,7 @@ class ServerOptions:
     init: Path | None = None
     limits: Limits = Limits()
     ignore_plain_session_keys: bool = False
+    log_file: Path | None = None
     cache: tuple[str, ...] = ()
     imported: tuple[ImportedKey, ...] = ()
 

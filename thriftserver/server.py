@@ -18,6 +18,7 @@ from catalyst.execution.scheduler import STACK_BYTES
 from thriftserver.admin.caching import CacheKeeper
 from thriftserver.admin.history import History
 from thriftserver.auth.authenticator import SERVER_USER, Authenticator
+from thriftserver.auth.exposure import check_private_files
 from thriftserver.auth.owner import OwnerToken
 from thriftserver.init_file import run_init_file
 from thriftserver.options import ServerOptions, StartupError
@@ -44,6 +45,8 @@ class Server:
         self.options = options
         self.ports = ports or Ports(options)
         try:
+            if options.authenticates or not self.ports.is_loopback:
+                check_private_files(options)
             self.auth = Authenticator(options)
             self.root, self.tables = open_engine(options)
         except BaseException:

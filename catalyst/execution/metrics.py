@@ -12,8 +12,12 @@ from typing import Any
 from columnar import Batch
 
 
+class _Counted(threading.local):
+    seconds = 0.0
+
+
 class Metrics:
-    """An operator's time is the CPU time of its own work, on all threads, without that of its inputs.
+    """An operator's time is that of its own work, on all threads, without that of its inputs.
 
     Columns are decoded and gathered late, so that work counts for the first operator that reads them.
     """
@@ -23,7 +27,9 @@ class Metrics:
         """Whether rows and time are measured. Counters always are."""
         self._seconds: defaultdict[int, float] = defaultdict(float)
         self._counters: defaultdict[int, Counter[str]] = defaultdict(Counter)
-        self._inner = threading.local()
+        self.clock: Callable[[], float] = time.perf_counter
+        """EXPLAIN ANALYZE takes the thread's CPU time, which is steadier but costs a system call."""
+        self._counted = _Counted()
         self._lock = threading.Lock()
 
     def add(self, operator: Any, counter: str, amount: int) -> None:
@@ -54,26 +60,35 @@ class Metrics:
 
     @contextlib.contextmanager
     def timing(self, operator: Any) -> Iterator[None]:
-        around, self._inner.seconds = getattr(self._inner, "seconds", 0.0), 0.0
-        started = time.thread_time()
+        started = self.clock() - self._counted.seconds
         try:
             yield
         finally:
-            elapsed = time.thread_time() - started
-            with self._lock:
-                self._seconds[operator.number] += elapsed - self._inner.seconds
-            self._inner.seconds = around + elapsed
+            self._count(operator.number, started, 0)
 
     def measured(self, operator: Any, read: Callable[[], Iterable[Batch]]) -> Iterator[Batch]:
+        """A server measures every batch of every statement, so this does without `timing`."""
         batches = None
         while True:
-            with self.timing(operator):
+            started, batch = self.clock() - self._counted.seconds, None
+            try:
                 batches = iter(read()) if batches is None else batches
                 batch = next(batches, None)
+            finally:
+                self._count(operator.number, started, 0 if batch is None else batch.length)
             if batch is None:
                 return
-            self.add(operator, "rows", batch.length)
             yield batch
+
+    def _count(self, number: int, started: float, rows: int) -> None:
+        """`started` is on a clock that leaves out what this thread has counted, so the inputs' time drops out."""
+        counted = self._counted
+        own = self.clock() - counted.seconds - started
+        counted.seconds += own
+        with self._lock:
+            self._seconds[number] += own
+            if rows:
+                self._counters[number]["rows"] += rows
 
     def annotation(self, operator: Any) -> str:
         if getattr(operator, "number", None) not in self._seconds:

@@ -15,8 +15,6 @@ from thriftserver.errors import BadRequest
 
 def back_up(store: Store, target: Path) -> dict[str, Any]:
     """`target` appears whole or not at all, with the tables as they were at one moment."""
-    if not target.is_absolute():
-        raise BadRequest(problem="A backup's folder must be an absolute path on the server's machine.")
     try:
         target = target.resolve()
         if store.folder.path and target.is_relative_to(store.folder.path):

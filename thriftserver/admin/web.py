@@ -16,6 +16,7 @@ from catalyst.errors import SqlError
 from thriftserver.admin import guard, metrics, reports, workers
 from thriftserver.admin.backup import back_up
 from thriftserver.admin.statements import Json
+from thriftserver.auth.exposure import exposing_folder
 from thriftserver.wire.http import CHALLENGE
 
 if TYPE_CHECKING:
@@ -126,7 +127,12 @@ def _change_cache(server: Server, action: str) -> Json:
 
 
 def _backup(server: Server) -> Json:
-    return back_up(server.root.catalog.shared.store, Path(_argument("path")))
+    target = Path(_argument("path"))
+    if "\0" in str(target) or not target.is_absolute():
+        raise UnprocessableEntity("A backup's folder must be an absolute path on the server's machine.")
+    if server.auth.required and (folder := exposing_folder(server.options, target)):
+        raise Forbidden(f"Any user's SQL could read a backup in {folder}: choose another place.")
+    return back_up(server.root.catalog.shared.store, target)
 
 
 def _stop(server: Server) -> Json:

@@ -91,7 +91,7 @@ _GIVE_WAY_SECONDS = 1
 @click.option(
     "--ignore-key", multiple=True, metavar="KEY", help="Start without this key of Spark's or Hive's."
 )
-def serve(sample: bool, log_level: str, log_file: Path | None, **given: Any) -> None:
+def serve(sample: bool, log_level: str, **given: Any) -> None:
     """Serve SQL to HiveServer2 clients. Each PATH, a file or a folder of files, becomes a table.
 
     An option can also be set in the environment: FIRESTEEL_HTTP_PORT stands for --http-port.
@@ -99,7 +99,7 @@ def serve(sample: bool, log_level: str, log_file: Path | None, **given: Any) -> 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sample = sample and not given["paths"]
     try:
-        start_logging(log_level, log_file)
+        start_logging(log_level, given["log_file"])
         spark = _spark_config(given)
         server = _build(_options(given | spark.options(_is_given)), spark, sample)
     except StartupError as error:

@@ -5,8 +5,9 @@ from contextlib import closing
 import pytest
 from pyhive.exc import OperationalError
 
-from tests.thriftserver.support import connect, rows
+from tests.thriftserver.support import connect, request, rows
 from tests.thriftserver.test_metadata import listed
+from thriftserver.options import StartupError
 
 
 @pytest.mark.parametrize("transport", ["sasl", "http"])
@@ -41,3 +42,12 @@ def test_allow_path_limits_sql_to_those_folders(serve, tmp_path):
         assert rows(connection, f"SELECT * FROM parquet.`{tmp_path}/allowed/a`") == [(1,)]
         with pytest.raises(OperationalError, match="PATH_NOT_ALLOWED"):
             rows(connection, write.format(tmp_path / "other"))
+
+
+def test_the_servers_own_files_stay_where_sql_cannot_reach(serve, users_file, tmp_path):
+    (tmp_path / "link").symlink_to(tmp_path)
+    with pytest.raises(StartupError, match="could reach --users"):
+        serve(users=users_file, allowed_paths=(str(tmp_path / "link"),))
+    server = serve(users=users_file, allowed_paths=(str(tmp_path / "shared"),))
+    assert request(server, "/api/backup", {"path": f"{tmp_path}/link/shared/copy"}, user="root")[0] == 403
+    assert request(server, "/api/backup", {"path": f"{tmp_path}/copy"}, user="root")[0] == 200

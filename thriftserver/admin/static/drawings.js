@@ -21,7 +21,7 @@ function operatorLine({ name, detail, seconds, counters }, total) {
   const measures = [
     element("span", { class: "number" }, `${count(rows)} ${rows === 1 ? "row" : "rows"}`),
     element("span", { class: "number" }, duration(seconds ?? 0)),
-    element("progress", { value: seconds, max: total, title: "Share of the statement's CPU time" }),
+    element("progress", { value: seconds, max: total, title: "Share of the statement's work" }),
   ];
   return element("div", { class: "operator" }, element("div", {}, title), seconds ? measures : null);
 }
