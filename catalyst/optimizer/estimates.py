@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, ref
 
 from catalyst.cache.generation import Generation
 from catalyst.cache.relation import InMemoryRelation
@@ -92,7 +92,8 @@ class Estimator:
     def __init__(self, snapshots: Snapshots) -> None:
         self.snapshots = snapshots
         self._known: dict[int, tuple[LogicalPlan, Estimate]] = {}
-        self._sampled: dict[tuple[Expression, Generation], float] = {}
+        self._sampled: dict[tuple[Expression, ref[Generation]], float] = {}
+        """Weakly, since only the cycle collector frees an estimator, and UNCACHE must not wait for that."""
 
     def __call__(self, plan: LogicalPlan) -> Estimate:
         if id(plan) not in self._known:
@@ -213,7 +214,7 @@ class Estimator:
         )
         if not isinstance(child, InMemoryRelation) or generation is None or generation.sample is None:
             return selectivity(condition, self(child))
-        if (tried, generation) not in self._sampled:
+        if (tried, ref(generation)) not in self._sampled:
             sample, weights = generation.sample
             try:
                 share = float(
@@ -221,10 +222,12 @@ class Estimator:
                 )
             except SqlError:
                 share = _UNKNOWN_SELECTIVITY
-            self._sampled[tried, generation] = share or min(
+            self._sampled[tried, ref(generation)] = share or min(
                 selectivity(tried, self(child)), 0.5 / sample.length
             )
-        return self._sampled[tried, generation] * _UNKNOWN_SELECTIVITY ** (len(terms) - len(conjuncts(tried)))
+        return self._sampled[tried, ref(generation)] * _UNKNOWN_SELECTIVITY ** (
+            len(terms) - len(conjuncts(tried))
+        )
 
 
 def _restricted(

@@ -165,6 +165,8 @@ def _warm_up(server: Server) -> None:
             time.sleep(0.01)
 
     time.sleep(_FIRST_CLIENTS_SECONDS)
+    if cluster := server.root.state.shared.cluster:
+        cluster.warms_workers = True
     first_start = not compiler.compiled_on_disk()
     if first_start:
         click.echo("Compiling kernels in the background. This happens once; queries may wait for it.")

@@ -71,6 +71,9 @@ class Cluster:
         self._timeout, self._warehouse = timeout, warehouse and str(warehouse.absolute())
         self.workers: tuple[WorkerInfo, ...] = ()
         """Those that have been checked, the unfit too, as of a second ago."""
+        self.warms_workers = False
+        """Whether workers load all kernels as they join, and not each at its first use."""
+        self._warm: set[str] = set()
         self._problems: dict[str, str | None] = {}
         self._closed = threading.Event()
         self._local = None
@@ -155,6 +158,10 @@ class Cluster:
         self._problems = {address: problem for address, problem in self._problems.items() if address in found}
         if new := [address for address in found if address not in self._problems]:
             self._admit(client, new)
+        fit = {address for address, problem in self._problems.items() if problem is None}
+        if self.warms_workers and (cold := list(fit - self._warm)):
+            self._warm = fit
+            client.run(on_worker.warm, workers=cold, on_error="ignore", callback_timeout=self._timeout)
         self.workers = tuple(
             _described(address, found[address], self._problems[address]) for address in sorted(self._problems)
         )

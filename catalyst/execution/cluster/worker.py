@@ -57,12 +57,15 @@ def _resources(limit: int | None) -> _Resources:
     threading.stack_size(STACK_BYTES)  # Dask starts its threads at the first task
     budget = memory.MemoryBudget(int(limit * _OPERATORS_SHARE) if limit else memory.default_limit() // 2)
     memory.open_budgets.append(budget)
-    threading.Thread(target=compiler.warm, name="warm-up", daemon=True).start()
     return _Resources(budget, ThreadPool())
 
 
 def prepare(dask_worker: Worker) -> None:
     _resources(dask_worker.memory_manager.memory_limit)
+
+
+def warm() -> None:
+    threading.Thread(target=compiler.warm, name="warm-up", daemon=True).start()
 
 
 class _TaskControl(QueryControl):

@@ -1,4 +1,3 @@
-import gc
 import re
 
 import pytest
@@ -30,7 +29,6 @@ def test_batches_lie_on_the_workers_and_are_pruned_on_the_server(session, sql):
     plan = sql("EXPLAIN ANALYZE SELECT s FROM t JOIN range(5) USING (id)")[0][0]
     assert "batches skipped=3" in plan
     sql("UNCACHE TABLE t")
-    gc.collect()
     eventually(lambda: not results_on_workers(session))
 
 
