@@ -15,6 +15,7 @@ from catalyst.errors import AnalysisError
 from catalyst.expressions.base import Expression, Literal
 from catalyst.expressions.casts import to_text
 from catalyst.expressions.python_values import Row, named_row, to_python
+from catalyst.expressions.variants.storage import exported, exported_type
 from catalyst.logical import unresolved as u
 from catalyst.logical.operators import JoinKind
 from catalyst.logical.plan import Command, LogicalPlan
@@ -203,8 +204,13 @@ class DataFrame:
     def toArrow(self) -> pa.Table:
         execution = self.queryExecution
         zone = execution.settings.zone
-        batches = [bridge.export_batch(batch.vectors(), self.columns, zone) for batch in execution.batches()]
-        return pa.Table.from_batches(batches, bridge.export_schema(self.schema, zone))
+        batches = [
+            bridge.export_batch([exported(v, zone) for v in batch.vectors()], self.columns, zone)
+            for batch in execution.batches()
+        ]
+        schema = exported_type(self.schema)
+        assert isinstance(schema, StructType)
+        return pa.Table.from_batches(batches, bridge.export_schema(schema, zone))
 
     def toPandas(self) -> pandas.DataFrame:
         """Timestamps are naive, in the session's zone, as in PySpark."""

@@ -12,6 +12,7 @@ from catalyst.errors import ExecutionError
 from catalyst.expressions.base import Expression
 from catalyst.expressions.casts import convert
 from catalyst.expressions.python_values import ValueDoesNotFit, from_python, to_python
+from catalyst.expressions.variants.storage import exported
 from columnar import Batch, Vector, bridge
 from columnar.lazy import lazy
 from columnar.types import DataType
@@ -66,7 +67,7 @@ class PythonCall(Expression):
             raise self._failure(error.message.rstrip(".")) from None
 
     def _over_arrow(self, args: list[Vector], length: int) -> Vector:
-        result = self._call([bridge.export_array(arg, self.zone) for arg in args])
+        result = self._call([bridge.export_array(exported(arg, self.zone), self.zone) for arg in args])
         try:
             if not isinstance(result, pa.Array | pa.ChunkedArray):
                 result = pa.array(result)

@@ -13,6 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from catalyst.errors import AnalysisError, ExecutionError
+from catalyst.expressions.variants.storage import exported
 from catalyst.zone_ids import resolve_zone_id
 from columnar import Vector
 from columnar import types as t
@@ -79,6 +80,7 @@ def named_row(names: Sequence[str], values: Iterable[Any]) -> Row:
 
 def to_python(vector: Vector, zone: str) -> list[Any]:
     """A TIMESTAMP becomes a naive `datetime` in `zone`, as in PySpark."""
+    vector = exported(vector, zone)
     convert = _exporter(vector.type, zone)
     try:
         return vector.to_list() if convert is _same else list(map(convert, vector.to_list()))

@@ -155,7 +155,7 @@ def _read_number(data: Array, start: int, end: int, features: int, text: Array) 
 def _skip_word(data: Array, at: int, end: int) -> int:
     while at < end:
         byte = data[at]
-        is_mark = byte == _MINUS or byte == _PLUS or byte == 95 or byte == 36 or byte >= 128  # noqa: SIM109
+        is_mark = byte == 45 or byte == 43 or byte == 95 or byte == 36 or byte >= 128  # - + _ $
         if not (is_mark or 97 <= byte | 32 <= 122 or _ZERO <= byte <= _ZERO + 9):
             break
         at += 1

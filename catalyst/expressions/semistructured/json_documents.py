@@ -117,9 +117,8 @@ class Documents:
 
     def spans(self, values: Array) -> Spans:
         """The text of scalars; strings have no quotes or escapes."""
-        return Spans(
-            self._text, *(links.take(values).astype(np.int64) for links in (self._starts, self._ends))
-        )
+        starts, ends = (links.take(values).astype(np.int64) for links in (self._starts, self._ends))
+        return Spans(self._text, starts, ends)
 
     def scalars(self, values: Array, valid: Mask | None = None) -> Vector:
         valid = None if valid is None or valid.all() else valid

@@ -43,7 +43,7 @@ class JsonInference:
         kinds = documents.kinds[values]
         present = np.flatnonzero(np.bincount(kinds)).tolist()
         types = [self._type_of_kind(documents, values[kinds == kind], kind, depth) for kind in present]
-        return reduce(common_type, types, t.VOID)
+        return reduce(common_type, types) if types else t.VOID
 
     def _type_of_kind(self, documents: Documents, values: Array, kind: int, depth: int) -> t.DataType:
         if kind <= tape.NULL:

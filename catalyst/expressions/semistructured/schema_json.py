@@ -13,7 +13,7 @@ _ATOMS: dict[str, t.DataType] = {
     "integer": t.INT,
     "long": t.BIGINT,
     **{type.name: type for type in (t.VOID, t.BOOLEAN, t.FLOAT, t.DOUBLE, t.STRING, t.BINARY)},
-    **{type.name: type for type in (t.DATE, t.TIMESTAMP, t.TIMESTAMP_NTZ, t.CALENDAR_INTERVAL)},
+    **{type.name: type for type in (t.DATE, t.TIMESTAMP, t.TIMESTAMP_NTZ, t.CALENDAR_INTERVAL, t.VARIANT)},
 }
 _NAMES = {type: name for name, type in _ATOMS.items()}
 

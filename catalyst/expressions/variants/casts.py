@@ -52,8 +52,8 @@ def _stored_text(values: Vector) -> Vector:
         case t.StructType():
             if repeated := [name for name in type.names if type.names.count(name) > 1]:
                 raise DuplicateVariantKey(key=repeated[0])
-            keys = quoted(Vector.from_list(t.STRING, type.names)).to_list()
-            members = [glued(f"{key}:", _inner(f)) for key, f in zip(keys, nested.struct_fields(values))]
+            names = quoted(Vector.from_list(t.STRING, type.names)).to_list()
+            members = [glued(f"{key}:", _inner(f)) for key, f in zip(names, nested.struct_fields(values))]
             inside = glued(*members, between=",") if members else Constant.of(t.STRING, "", len(values))
             return glued("{", inside, "}").masked(values.valid)
     return storage.of_scalars(values)

@@ -8,6 +8,7 @@ A value is JSON text as the user wrote it, so `parse_json` only checks, and a pa
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ from catalyst.expressions.semistructured.json_documents import (
     spelled_floats,
 )
 from catalyst.expressions.semistructured.texts import base64_text, chosen, glued, key_order, listed
-from columnar import Vector, layout
+from columnar import Vector, layout, nested
 from columnar import types as t
 from columnar.kernels import json_tape as tape
 from columnar.layout import Array, Mask
@@ -187,6 +188,34 @@ def sorted_members(documents: Documents, values: Array) -> tuple[Array, Array]:
 def to_json(variants: Vector, zone: str) -> Vector:
     documents = documents_of(variants)
     return json_of(documents, documents.roots, zone)
+
+
+def exported_type(type: t.DataType) -> t.DataType:
+    """With STRING for each VARIANT."""
+    match type:
+        case t.ArrayType():
+            return t.ArrayType(exported_type(type.element))
+        case t.MapType():
+            return t.MapType(type.key, exported_type(type.value))
+        case t.StructType():
+            return t.StructType(
+                tuple(replace(field, type=exported_type(field.type)) for field in type.fields)
+            )
+    return t.STRING if type == t.VARIANT else type
+
+
+def exported(values: Vector, zone: str) -> Vector:
+    """With each variant, at any depth, as JSON text: the form in which Python and Arrow get it."""
+    if t.VARIANT not in values.type.walk():
+        return values
+    type = exported_type(values.type)
+    if isinstance(type, t.StructType):
+        fields = [exported(field, zone) for field in nested.struct_fields(values)]
+        return nested.make_structs(type, fields, len(values), values.valid)
+    if isinstance(type, t.ArrayType | t.MapType):
+        offsets, elements = nested.list_parts(values)
+        return nested.make_lists(type, offsets, exported(elements, zone), values.valid)
+    return to_json(values, zone)
 
 
 def json_of(documents: Documents, values: Array, zone: str) -> Vector:

@@ -86,6 +86,7 @@ def inline_outer(call: Invocation) -> Expression:
 
 
 def _bind_explode(call: Invocation, numbered: bool = False, outer: bool = False) -> Expression:
+    fields: tuple[StructField, ...]
     match call.types[0]:
         case ArrayType(element):
             fields, spread = (StructField("col", element),), False

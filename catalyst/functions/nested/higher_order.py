@@ -220,7 +220,9 @@ def aggregate(call: Invocation) -> Expression:
         raise call.mismatch(f"its lambda must give {start.type.sql}, as it starts with, not {merge.type.sql}")
     merge = merge.replace(body=coerce(merge.body, start.type, call.settings))
     finish = [lambda_arg(call, 3, [start.type])] if len(call.args) > 3 else []
-    return HigherOrderCall.of(call, _fold, [array], [start, merge, *finish], (finish or [start])[0].type)
+    return HigherOrderCall.of(
+        call, _fold, [array], [start, merge, *finish], finish[0].type if finish else start.type
+    )
 
 
 def _show_aggregate(name: str, args: Sequence[str]) -> str:

@@ -84,7 +84,8 @@ def _of_times(zone: Zone, start: Vector, stop: Vector, step: Vector | None = Non
     shortest = total((months, _SHORTEST_MONTH), (days, DAY), (micros, 1))
     shape = _shape(starts, stops, shortest, spare=1)
     moves = [
-        product(shape.positions, shape.spread(part)) if np.any(part) else 0 for part in (months, days, micros)
+        product(shape.positions, shape.spread(np.asarray(part))) if np.any(part) else 0
+        for part in (months, days, micros)
     ]
     instants = shift(shape.spread(starts), zone, *moves)
     ends = shape.spread(stops)

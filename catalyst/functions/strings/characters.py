@@ -87,12 +87,12 @@ def _map_chars(strings: Vector, convert: Callable[[str], str]) -> Vector:
                 offsets, mapped = offsets - np.searchsorted(removed.nonzero()[0], offsets), mapped[~removed]
             return Vector(STRING, layout.array_of_bytes(STRING, offsets, mapped))
     offsets, points = code_points(strings)
-    table = np.bincount(points)
+    table: Array = np.bincount(points)
     present = table.nonzero()[0]
     table[present] = [ord(target) if (target := convert(chr(code))) else -1 for code in present.tolist()]
-    mapped = table.take(points)
-    removed = mapped < 0
-    return _of_code_points(offsets - np.searchsorted(removed.nonzero()[0], offsets), mapped[~removed])
+    points = table.take(points)
+    removed = points < 0
+    return _of_code_points(offsets - np.searchsorted(removed.nonzero()[0], offsets), points[~removed])
 
 
 @function("translate", arity=3)

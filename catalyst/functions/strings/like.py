@@ -119,8 +119,8 @@ def like(call: Invocation) -> Expression:
     escape = "\\"
     if len(call.args) == 3:
         given = call.args[2]
-        escape = given.constant_value() if given.foldable and given.type == STRING else None
-        if escape is None or len(escape) != 1:
+        escape = (given.constant_value() or "") if given.foldable and given.type == STRING else ""
+        if len(escape) != 1:
             raise InvalidEscape(at=call.origin)
     (strings, pattern, *_), type = take_text(call, TEXT)
     if call.name == "ilike" or type != STRING:

@@ -152,7 +152,11 @@ class Regex:
 
     def _can_mark(self, strings: Vector) -> bool:
         """Whether all matches can be found by having RE2 put a NUL at each."""
-        return not self._form.whole.may_be_empty and self._re2_agrees(strings) and own_bytes(strings)[1].all()
+        return (
+            not self._form.whole.may_be_empty
+            and self._re2_agrees(strings)
+            and bool(own_bytes(strings)[1].all())
+        )
 
     def _re2_text(self, kept: Sequence[int]) -> str:
         """With only the `kept` groups capturing, since RE2 is much faster without."""

@@ -69,7 +69,7 @@ def _types(documents: Documents, values: Array, depth: int = 0) -> list[t.DataTy
         offsets, elements = documents.contents(values[rows], tape.ARRAY)
         inner = _types(documents, elements, depth + 1)
         for row, (start, end) in zip(rows.tolist(), pairwise(offsets.tolist())):
-            types[row] = t.ArrayType(reduce(_common, inner[start:end], t.VOID))
+            types[row] = t.ArrayType(reduce(_common, inner[start:end] or [t.VOID]))
     if len(rows := np.flatnonzero(kinds == tape.OBJECT)):
         offsets, members = storage.sorted_members(documents, values[rows])
         keys = documents.scalars(members - 1).to_list()
