@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from catalyst.catalog.definitions import CATALOG, GLOBAL_TEMP, Name, Table, View, quoted
 from catalyst.commands import details, errors, targets
 from catalyst.commands.environment import Environment, handles
 from catalyst.commands.results import json_result, matcher, redacted, result
 from catalyst.logical import commands
 from catalyst.logical.plan import LogicalPlan
+from catalyst.settings import Setting, boolean
 
 _TABLES = ("namespace", "tableName", "isTemporary")
+
+NAMES_ONLY = Setting(
+    "firesteel.showTables.namesOnly",
+    "false",
+    boolean,
+    "SHOW TABLES and SHOW VIEWS give one column of names, as Hive does and PyHive's SQLAlchemy dialect expects.",
+)
 
 
 def database_named(name: Name | None, environment: Environment) -> str:
@@ -33,7 +43,13 @@ def show_tables(command: commands.ShowTables, environment: Environment) -> Logic
     listed = _listed(command.database, command.pattern, environment)
     if command.as_json:
         return json_result({"tables": [_json(relation, environment, extended=False) for relation in listed]})
-    return result(_TABLES, map(_row, listed))
+    return _listing("tableName", listed, environment)
+
+
+def _listing(title: str, listed: Sequence[Table | View], environment: Environment) -> LogicalPlan:
+    if environment.settings[NAMES_ONLY]:
+        return result((title,), [(relation.name,) for relation in listed])
+    return result(("namespace", title, "isTemporary"), map(_row, listed))
 
 
 def _json(relation: Table | View, environment: Environment, extended: bool) -> dict[str, object]:
@@ -52,7 +68,7 @@ def show_views(command: commands.ShowViews, environment: Environment) -> Logical
     views = [
         found for found in _listed(command.database, command.pattern, environment) if isinstance(found, View)
     ]
-    return result(("namespace", "viewName", "isTemporary"), map(_row, views))
+    return _listing("viewName", views, environment)
 
 
 @handles(commands.ShowTableExtended)

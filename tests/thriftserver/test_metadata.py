@@ -138,3 +138,10 @@ def test_what_the_odbc_driver_sends_for_tableau_and_power_bi(server, shop):
 def test_asking_only_for_the_columns_reads_no_data(hive, ending):
     every_row_fails = "SELECT max(1 div (id - id)) AS n FROM range(10)"
     assert rows(hive, f"SELECT * FROM ({every_row_fails}) t {ending}") == []
+
+
+def test_sqlalchemy_can_be_given_hives_listings(server, shop):
+    with closing(connect(server, configuration={"firesteel.showTables.namesOnly": "true"})) as dialect:
+        for listing in ("SHOW TABLES IN my_shop", "SHOW VIEWS IN my_shop"):
+            lasting = [(name,) for database, name, _ in rows(shop, listing) if database]
+            assert lasting and rows(dialect, listing) == lasting
