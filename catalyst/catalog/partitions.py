@@ -12,7 +12,7 @@ from catalyst.expressions.casts.rules import plain
 from catalyst.sources import storage
 from catalyst.sources.base import Bound, Wanted
 from catalyst.sources.partitions import folder_name, parse_folder_name, parse_values
-from columnar.types import StructField
+from columnar.types import CharType, StructField
 
 Selection = dict[int, str | None]
 """Values for some of the partition columns, by their place among those."""
@@ -28,6 +28,9 @@ def values_of(table: Table, partitions: Sequence[Partition]) -> list[tuple[Any, 
         )
         for i, c in enumerate(table.partition_columns)
     ]
+    for i, column in enumerate(table.partition_columns):
+        if isinstance(column.type, CharType):
+            columns[i] = [text and text.ljust(column.type.length) for text in columns[i]]
     return list(zip(*columns)) if columns else [()] * len(partitions)
 
 

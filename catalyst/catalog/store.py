@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -295,9 +296,8 @@ class Transaction:
         self._execute_many(
             "DELETE FROM files WHERE table_key = ? AND name = ?", [(key, f.name) for f in gone]
         )
-        self.effects.append(
-            lambda: [self._store.folder.delete_when_unused(key, file, table_is_gone) for file in gone]
-        )
+        delete = self._store.folder.delete_when_unused
+        self.effects += [partial(delete, key, file, table_is_gone) for file in gone]
 
 
 def _place(definition: Definition) -> tuple[str, str | None, str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -15,17 +15,17 @@ from catalyst.catalog.definitions import Partition, Table, TableKind
 from catalyst.catalog.errors import TableChanged
 from catalyst.catalog.folder import StoredFile
 from catalyst.catalog.paths import PathPolicy
+from catalyst.catalog.splits import FolderSplit, Follower, cut
 from catalyst.catalog.store import Commit, Store
-from catalyst.catalog.swaps import Era, Location, Swaps
+from catalyst.catalog.swaps import Location, Swaps
 from catalyst.errors import TableNotFound
 from catalyst.expressions.semistructured.options import Options
 from catalyst.settings import CASE_SENSITIVE, TIME_ZONE, Settings
-from catalyst.sources import DataFile, FileFormat, FileSnapshot, file_format, storage
+from catalyst.sources import DataFile, FileFormat, file_format, storage
 from catalyst.sources.base import Snapshot, Source, Split, Wanted
 from catalyst.sources.errors import FileChanged
 from catalyst.sources.listing import Listing
 from catalyst.sources.stores.urls import is_url
-from columnar import Batch
 from columnar.lazy import lazy
 from columnar.types import StructType
 
@@ -217,15 +217,15 @@ class TableSnapshot(Snapshot):
             format = source.format or format_of(table, Settings({TIME_ZONE.key: table.zone}))
             new = [file for file in self.listed if is_url(file.path) and file not in source.splits_by_file]
             known = source.splits_by_file | dict(
-                zip(new, storage.for_each(partial(_cut, source, format), new))
+                zip(new, storage.for_each(partial(cut, source.table, format), new))
             )
             for file in self.listed:
-                follower = _Follower(source, format, file, *self._place)
+                follower = Follower(source.table, format, file, *self._place)
                 try:
-                    pieces = found[file] = known.get(file) or _cut(source, format, file)
+                    pieces = found[file] = known.get(file) or cut(source.table, format, file)
                 except FileChanged as error:
                     pieces = follower.retired_splits(error)
-                splits += [_FolderSplit(piece, number, follower) for number, piece in enumerate(pieces)]
+                splits += [FolderSplit(piece, number, follower) for number, piece in enumerate(pieces)]
         seen = {file.partition for file in self.listed}
         others = (
             {}
@@ -247,67 +247,6 @@ class TableSnapshot(Snapshot):
         values = source.values_of([file.partition for file in files])
         located = [DataFile(f"{folder}/{file.name}", file.size, values[file.partition]) for file in files]
         return {
-            stored: (file, source.splits_by_file.get(file) or _cut(source, format, file))
+            stored: (file, source.splits_by_file.get(file) or cut(source.table, format, file))
             for stored, file in zip(files, located)
         }
-
-
-def _cut(source: TableSource, format: FileFormat, file: DataFile) -> Sequence[Split]:
-    """A column that the file lacks, and that has a value for such files, is read like a partition column."""
-    table, filled = source.table, {}
-    if table.backfill and (stored := format.infer_schema([file])):
-        names = set(map(str.lower, stored.names))
-        filled = {name: value for name, value in table.backfill.items() if name.lower() not in names}
-    file = file._replace(partition=(*file.partition, *filled.values()))
-    return FileSnapshot(format, source.schema, [file], [*table.partition_names, *filled]).splits
-
-
-class _Follower:
-    """Finds a listed file again after one of our own writes has moved it out of its folder."""
-
-    def __init__(
-        self, source: TableSource, format: FileFormat, file: DataFile, location: Location, era: Era
-    ) -> None:
-        self._source, self._format, self.file, self._location, self._era = (
-            source,
-            format,
-            file,
-            location,
-            era,
-        )
-
-    def retired_splits(self, error: FileChanged) -> Sequence[Split]:
-        with self._location.lock:  # the swap may be under way
-            path = self._era.find(self.file.path)
-        moved = storage.look_up(path) if path else None
-        # A move alters only the last part of a version, the inode's change time.
-        if not isinstance(moved, DataFile) or moved.version[:-1] != self.file.version[:-1]:  # type: ignore[index]
-            raise error
-        return _cut(self._source, self._format, moved._replace(partition=self.file.partition))
-
-
-class _FolderSplit(Split):
-    is_portable = True
-
-    def __init__(self, split: Split, number: int, follower: _Follower) -> None:
-        self.key, self.rows, self.size, self.path = split.key, split.rows, split.size, split.path
-        self.statistics = split.statistics  # type: ignore[method-assign]
-        self._split, self._number, self._follower = split, number, follower
-
-    def __reduce__(self) -> str | tuple[Any, ...]:
-        """A worker cannot follow the file, so it is told where that is now."""
-        try:
-            storage.check_unchanged(self._follower.file)
-        except FileChanged as error:
-            return self._follower.retired_splits(error)[self._number].__reduce__()
-        return self._split.__reduce__()
-
-    def read(self, columns: Sequence[int]) -> Iterator[Batch]:
-        sent = 0
-        try:
-            for batch in self._split.read(columns):
-                yield batch
-                sent += 1
-        except FileChanged as error:
-            moved = self._follower.retired_splits(error)[self._number]
-            yield from itertools.islice(moved.read(columns), sent, None)

@@ -80,7 +80,7 @@ def _defined(
         name=name,
         comment=command.comment,
         parameters=tuple(
-            FunctionParameter(p.name, p.type, p.default and p.default.text, p.comment)
+            FunctionParameter(p.name, p.type, p.default.text if p.default else None, p.comment)
             for p in command.parameters
         ),
         returns=returns,

@@ -151,9 +151,8 @@ def revoke_roles(command: commands.RevokeRoles, environment: Environment) -> Non
 @handles(commands.ShowRoles)
 def show_roles(command: commands.ShowRoles, environment: Environment) -> LogicalPlan:
     user, shared = environment.catalog.user, environment.catalog.shared
-    asked = (
-        (False, user) if command.current else command.principal and _principal(command.principal, environment)
-    )
+    named = _principal(command.principal, environment) if command.principal else None
+    asked = (False, user) if command.current else named
     if asked != (False, user):
         shared.access.require_admin(user, "list others' roles")
     if asked is None:

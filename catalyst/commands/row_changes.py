@@ -124,7 +124,7 @@ class _Target:
 
     def _place(self, name: Name) -> int:
         column = self._environment.analyzer.resolve_over(ColumnName(name), self.visible)
-        if column not in self.columns:
+        if not isinstance(column, Attribute) or column not in self.columns:
             raise Unsupported(sub="TABLE_OPERATION", feature=f"Assigning to the nested field {quoted(*name)}")
         return self.columns.index(column)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from catalyst.catalog.access import OWN
 from catalyst.catalog.definitions import Table, TableKind, View, quoted
+from catalyst.catalog.tables import TableSnapshot
 from catalyst.commands import errors, targets
 from catalyst.commands.environment import Environment, handles
 from catalyst.errors import Unsupported
@@ -84,7 +85,10 @@ def _is_flat(column: StructField) -> bool:
 def _analyze(table: Table, columns: list[StructField], no_scan: bool, environment: Environment) -> None:
     source = environment.catalog.shared.source_of(table, environment.settings)
     snapshot = source.snapshot()
-    sizes = [file.size for file in snapshot.commit.files] + [file.size for file in snapshot.listed]
+    if isinstance(snapshot, TableSnapshot):
+        sizes = [file.size for file in snapshot.commit.files] + [file.size for file in snapshot.listed]
+    else:
+        sizes = [split.size for split in snapshot.splits]
     found: dict[str, Any] = {"bytes": sum(sizes)}
     if not no_scan:
         rows = Relation.of(source)

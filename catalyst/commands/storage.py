@@ -49,9 +49,10 @@ def storage_of(
     given = dict(options)
     path = _take(given, "path")
     if provider and provider.lower() == "hive":
-        hive = HiveFormat(
-            *(_take(given, key) for key in ("fileformat", "inputformat", "outputformat", "serde"))
+        stored_as, reader, writer, serde = (
+            _take(given, k) for k in ("fileformat", "inputformat", "outputformat", "serde")
         )
+        hive = HiveFormat(stored_as, reader, writer, serde)
         given = {_HIVE_OPTIONS.get(key.lower(), key): value for key, value in given.items()}
     if hive is None:
         provider = format = provider or settings[DEFAULT_SOURCE]

@@ -9,6 +9,7 @@ from dataclasses import replace
 from catalyst.catalog.access import OWN
 from catalyst.catalog.definitions import CLUSTERING, Name, Table, TableKind, View, quoted
 from catalyst.catalog.errors import TableAlreadyExists
+from catalyst.catalog.paths import CheckedFiles
 from catalyst.catalog.store import Transaction
 from catalyst.catalog.writing import Change
 from catalyst.commands import errors, targets
@@ -21,7 +22,7 @@ from catalyst.logical import commands
 from catalyst.logical.operators import Project
 from catalyst.logical.plan import LogicalPlan
 from catalyst.settings import Setting, boolean
-from catalyst.sources import storage
+from catalyst.sources import FileSource, storage
 from catalyst.sources.errors import CannotInferSchema, OnlyPartitionColumns, PathNotFound
 from columnar import types as t
 
@@ -167,6 +168,7 @@ def _with_inferred_columns(table: Table, clauses: commands.TableClauses, environ
         raise CannotInferSchema(path=table.location, problem="nothing exists there") from None
     as_declared = {column.name: column for column in table.schema.fields}
     schema = t.StructType(tuple(as_declared.get(column.name, column) for column in files.schema.fields))
+    assert isinstance(files, FileSource | CheckedFiles)
     count = len(files.partition_columns)
     return replace(table, schema=schema, partition_count=count, discovers=count > 0)
 

@@ -35,7 +35,7 @@ PAGE = 300
 _CONNECT_SECONDS = 5
 _ANSWER_SECONDS = 120
 _IDLE_CONNECTIONS = 8
-_REFUSALS: dict[type, type[MetastoreRefused]] = {
+_REFUSALS: dict[type[Exception], type[MetastoreRefused]] = {
     hive.NoSuchObjectException: NotInMetastore,
     hive.UnknownDBException: NotInMetastore,
     hive.AlreadyExistsException: AlreadyInMetastore,
@@ -82,7 +82,9 @@ class Client:
             return answer
         except tuple(_REFUSALS) as error:
             is_sound = True
-            raise _REFUSALS[type(error)](call=method, problem=str(error.message).strip(" .\n")) from None
+            raise _REFUSALS[type(error)](
+                call=method, problem=str(vars(error)["message"]).strip(" .\n")
+            ) from None
         except TApplicationException as error:
             needs = " (Firesteel needs Hive 2.3 or later)" * (error.type == error.UNKNOWN_METHOD)
             raise MetastoreRefused(call=method, problem=f"{error}{needs}") from None

@@ -111,6 +111,7 @@ def _table(table: Table, record: Record, settings: Settings) -> Table:
         options.pop("serialization.format", None)
     location = storage.locate((is_data_source(record) and path) or sd.location, settings)
     if format in TABLE_FORMATS:
+        location = storage.locate(parameters.get("metadata_location", location))
         return replace(table, provider=format, format=format, location=location, options=options)
     if not table.schema.fields:
         raise _Unservable("the metastore has no columns for it")

@@ -75,8 +75,8 @@ def _bound(term: Expression) -> Bound | None:
         if len(parts) == len(term.children) and len({bound[:2] for bound in parts}) == 1:
             return parts[0]._replace(values=tuple(value for bound in parts for value in bound.values))
     match term:
-        case InSet(Attribute() as column, values) if values - {None}:
-            return Bound(column.id, "=", tuple(sorted(values - {None})))  # type: ignore[type-var]
+        case InSet(Attribute(id=id), values) if values - {None}:
+            return Bound(id, "=", tuple(sorted(values - {None}, key=str)))
         case Comparison(operator=operator) if operator in _MIRRORED:
             column, value = term.children
             if isinstance(column, Literal):

@@ -79,19 +79,21 @@ def _convert_for_column(vector: Vector, target: DataType, zone: str, column: str
         ) from None
 
 
-def fit_lengths(vector: Vector, declared: DataType) -> Vector:
+def fit_lengths(vector: Vector, declared: DataType, only_pads: bool = False) -> Vector:
     """Pads CHAR, drops trailing spaces beyond the declared length, and refuses what is still too long."""
     if declared == vector.type or not len(vector):
         return vector
     if isinstance(declared, t.StructType):
-        fields = [fit_lengths(*pair) for pair in zip(nested.struct_fields(vector), declared.types)]
+        fields = [fit_lengths(*pair, only_pads) for pair in zip(nested.struct_fields(vector), declared.types)]
         return nested.make_structs(vector.type, fields, len(vector), vector.valid)
     if isinstance(declared, t.ArrayType | t.MapType):
         offsets, elements = nested.list_parts(vector)
-        return nested.make_lists(vector.type, offsets, fit_lengths(elements, declared.element), vector.valid)
+        return nested.make_lists(
+            vector.type, offsets, fit_lengths(elements, declared.element, only_pads), vector.valid
+        )
     assert isinstance(declared, t.SizedStringType)
     text = vector.arrow
-    if _longest(text) > declared.length:
+    if not only_pads and _longest(text) > declared.length:
         if _longest(pc.ascii_rtrim(text, " ")) > declared.length:
             raise ExceedsLength(limit=declared.length)
         text = pc.utf8_slice_codeunits(text, 0, declared.length)

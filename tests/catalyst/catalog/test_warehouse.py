@@ -22,7 +22,9 @@ def data_files(folder):
 
 
 def everything(db):
-    relations = db("SELECT table_schema, table_name FROM information_schema.tables WHERE table_schema = 'shop'")
+    relations = db(
+        "SELECT table_schema, table_name FROM information_schema.tables WHERE table_schema = 'shop'"
+    )
     questions = ("SHOW CREATE TABLE", "SHOW GRANTS ON", "SELECT CAST(struct(*) AS STRING) FROM")
     return (
         [db(f"{question} {database}.{name}") for database, name in relations for question in questions],
@@ -107,7 +109,10 @@ def test_dropping_never_deletes_external_files(db, tmp_path):
 @pytest.mark.parametrize("location", ["", "LOCATION '{}/inner/t'"], ids=["managed", "external"])
 def test_names_and_partition_values_never_escape_their_folder(db, tmp_path, location):
     for name in ("`../x`", "`a/b`", "`..`.t"):
-        assert db.refusal(f"CREATE TABLE {name} (n INT)") in ("INVALID_SCHEMA_OR_RELATION_NAME", "SCHEMA_NOT_FOUND")
+        assert db.refusal(f"CREATE TABLE {name} (n INT)") in (
+            "INVALID_SCHEMA_OR_RELATION_NAME",
+            "SCHEMA_NOT_FOUND",
+        )
     values = ["..", "../../x", "/etc", "a=b/c", "_hidden", ".dot", "100%", "*", "é\n"]
     db(f"CREATE TABLE t (n INT, `../p` STRING) PARTITIONED BY (`../p`) {location.format(tmp_path)}")
     db("INSERT INTO t VALUES " + ", ".join(f"(1, '{value}')" for value in values))
@@ -155,7 +160,9 @@ def test_listing_a_thousand_tables_touches_no_data(tmp_path, monkeypatch):
         for name in ("reading", "entries", "look_up"):
             monkeypatch.setattr(storage, name, None)
         assert len(db("SHOW TABLES")) == len(db("SHOW TABLE EXTENDED LIKE '*'")) == 1000
-        assert db.value("SELECT count(*) FROM information_schema.columns WHERE table_schema = 'default'") == 2000
+        assert (
+            db.value("SELECT count(*) FROM information_schema.columns WHERE table_schema = 'default'") == 2000
+        )
         assert db.refusal("TABLE t0") == "INTERNAL_ERROR"
 
 
@@ -176,3 +183,11 @@ def test_information_schema_describes_tables_columns_and_views(db):
     ]
     assert db("SELECT view_definition FROM information_schema.views") == [("SELECT d FROM t",)]
     assert db.refusal("DROP TABLE information_schema.tables") == "UNSUPPORTED_FEATURE"
+
+
+def test_chars_that_another_writer_left_short_are_padded(db, tmp_path):
+    (tmp_path / "t/p=x").mkdir(parents=True)
+    pq.write_table(pa.table({"c": ["a", "long"], "r": [["b"], None]}), tmp_path / "t/p=x/data.parquet")
+    db(f"CREATE TABLE t (c CHAR(2), r ARRAY<CHAR(2)>, p CHAR(2)) PARTITIONED BY (p) LOCATION '{tmp_path}/t'")
+    assert db("MSCK REPAIR TABLE t", "SELECT c, r[0], p FROM t") == [("a ", "b ", "x "), ("long", None, "x ")]
+    assert db("SELECT count(*) FROM t WHERE c = 'a' AND p = 'x'") == [(1,)]
