@@ -7,10 +7,11 @@ from catalyst.analyzer.clause import Clause, resolves
 from catalyst.analyzer.context import Outer
 from catalyst.analyzer.scope import Resolved, converted, project
 from catalyst.errors import DataTypeMismatch
-from catalyst.expressions.base import Expression, Named
-from catalyst.expressions.coercion import coerce, comparison_type, is_orderable
+from catalyst.expressions.base import Expression, Literal, Named
+from catalyst.expressions.coercion import coerce, comparison_type, is_orderable, wider_type
 from catalyst.expressions.collations import comparable
 from catalyst.logical.plan import Exists, InSubquery, LogicalPlan, ScalarSubquery, Subquery
+from columnar.types import BOOLEAN
 
 
 def resolve_correlated(plan: LogicalPlan, clause: Clause) -> Resolved:
@@ -57,7 +58,7 @@ def resolve_in(node: InSubquery, clause: Clause) -> Expression:
     for position, column in enumerate(plan.output):
         values[position], candidate = comparable((values[position], column), settings)
         given = values[position].type
-        type = comparison_type(given, candidate.type, settings)
+        type = wider_type(given, candidate.type, settings) or comparison_type(given, candidate.type, settings)
         if type is None:
             problem = f"{given.sql} cannot be compared with {column.type.sql}"
             raise DataTypeMismatch(sub="IN_SUBQUERY_DATA_TYPE_MISMATCH", subject="IN", problem=problem)
@@ -66,4 +67,6 @@ def resolve_in(node: InSubquery, clause: Clause) -> Expression:
             raise DataTypeMismatch(sub="INVALID_ORDERING_TYPE", subject="IN", problem=problem)
         values[position] = coerce(values[position], type, settings)
         columns.append(converted(column, coerce(column, type, settings)))
+    if not settings.ansi and len(values) == 1 and values[0].foldable and values[0].constant_value() is None:
+        return Literal(None, BOOLEAN)  # even if the subquery has no rows
     return _recorded(InSubquery(project(columns, plan), tuple(values), origin=node.origin), node, clause)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from catalyst.control import check_cancelled
-from catalyst.errors import SqlError
+from catalyst.errors import DataError, SqlError
 from catalyst.expressions.base import Expression
 from columnar import Batch, Constant, Dictionary, Vector
 from columnar.lazy import lazy
@@ -19,6 +19,10 @@ from columnar.types import DataType
 from columnar.vector import all_valid
 
 Kernel = Callable[..., Vector]
+
+_DIVISIONS = frozenset(("/", "%", "div", "pmod"))
+_STRICT_OPERATORS = frozenset("+-*")
+"""Their kernels take NULL rows, for speed, but give NULL for them."""
 
 _ROWS_BETWEEN_CHECKS = 256
 
@@ -62,7 +66,12 @@ class Call(Expression):
     def evaluate(self, batch: Batch) -> Vector:
         if not batch.length:
             return Vector.from_list(self.type, [])
-        args = [arg.evaluate(batch) for arg in self.args]
+        if self.name in _DIVISIONS:  # Spark looks at the divisor first
+            args = strict_operands(self.args[::-1], batch)[::-1]
+        elif self.nulls is not Nulls.HANDLES or self.name in _STRICT_OPERATORS:
+            args = strict_operands(self.args, batch)
+        else:
+            args = [arg.evaluate(batch) for arg in self.args]
         try:
             if not args:
                 return self.kernel(batch.length)
@@ -77,6 +86,22 @@ class Call(Expression):
         if len(self.args) == 2 and not self.name[0].isalpha():
             return f"({self.args[0]} {self.name} {self.args[1]})"
         return f"{self.name}({', '.join(map(str, self.args))})"
+
+
+def strict_operands(operands: Sequence[Expression], batch: Batch) -> list[Vector]:
+    """The operands of something that any NULL makes NULL. One may fail on a row for which an earlier one is NULL."""
+    values: list[Vector] = []
+    for operand in operands:
+        try:
+            values.append(operand.evaluate(batch))
+        except DataError:
+            valid = all_valid([value.valid for value in values])
+            if valid is None or valid.all():
+                raise
+            rows = valid.nonzero()[0]
+            some = operand.evaluate(batch.select(rows)) if len(rows) else Vector.from_list(operand.type, [])
+            values.append(some.scatter(valid))
+    return values
 
 
 def apply(kernel: Kernel, args: Sequence[Vector], type: DataType, nulls: Nulls, fallible: bool) -> Vector:

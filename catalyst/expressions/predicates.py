@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from catalyst.expressions.base import FALSE, TRUE, Expression
+from catalyst.expressions.calls import strict_operands
 from columnar import Batch, Vector
 from columnar.kernels import compare
 from columnar.layout import Array, Mask
@@ -37,7 +38,9 @@ class Comparison(Predicate):
     right: Expression
 
     def evaluate(self, batch: Batch) -> Vector:
-        return compare.compare(self.operator, self.left.evaluate(batch), self.right.evaluate(batch))
+        if self.operator == "<=>":
+            return compare.compare(self.operator, self.left.evaluate(batch), self.right.evaluate(batch))
+        return compare.compare(self.operator, *strict_operands((self.left, self.right), batch))
 
     def mirrored(self) -> Comparison:
         return Comparison(compare.MIRRORED[self.operator], self.right, self.left)

@@ -13,6 +13,7 @@ from catalyst.execution.summary import StatisticsAggregateExec, is_summary
 from catalyst.execution.window import WindowExec
 from catalyst.expressions.base import TRUE, Attribute, Expression, SortOrder, replace_columns, unaliased
 from catalyst.expressions.predicates import Comparison, all_of, conjuncts
+from catalyst.expressions.zeros import as_group_key
 from catalyst.logical import operators as op
 from catalyst.logical.plan import LogicalPlan
 from catalyst.optimizer.estimates import equated_sides
@@ -98,7 +99,7 @@ def one_to_one(plan: LogicalPlan, planner: Planner) -> PhysicalPlan | None:
         case op.Filter(condition, child):
             return steps.FilterExec(condition, planner(child))
         case op.Aggregate(keys, aggregates, child):
-            return HashAggregateExec(keys, aggregates, planner(child))
+            return HashAggregateExec(tuple(map(as_group_key, keys)), aggregates, planner(child))
         case op.Sort(order, child):
             return SortExec(order, planner(child))
         case op.Limit(None, 0, child):

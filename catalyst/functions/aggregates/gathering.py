@@ -13,6 +13,7 @@ from catalyst.expressions.aggregates import Aggregator, Groups, Holistic
 from catalyst.expressions.base import Expression
 from catalyst.expressions.coercion import exactly, implicit
 from catalyst.expressions.function import Clause, Invocation, shown_as
+from catalyst.expressions.zeros import without_negative_zeros
 from catalyst.functions.aggregates.common import aggregate_function, invalid_within_group, without_nulls
 from columnar import Constant, Vector, layout, nested
 from columnar import types as t
@@ -67,7 +68,7 @@ class _Sets(Aggregator):
     def finish(self, state: Sequence[Vector]) -> Vector:
         offsets, values = nested.list_parts(state[0])
         rows = sort_order([Vector(t.BIGINT, nested.parent_rows(offsets)), values])
-        return nested.make_lists(state[0].type, offsets, values.take(rows))
+        return nested.make_lists(state[0].type, offsets, without_negative_zeros(values.take(rows)))
 
     def _distinct(self, groups: Groups, values: Vector) -> list[Vector]:
         if not self.keeps_nulls:
