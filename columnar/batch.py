@@ -35,9 +35,10 @@ class Deferred:
 class _Selection:
     """Row numbers, or a selection from an earlier selection, which is worked out once for all its columns."""
 
-    __slots__ = ("_earlier", "_later", "_rows")
+    __slots__ = ("_earlier", "_later", "_rows", "is_of_table")
 
-    def __init__(self, later: Array, earlier: _Selection | None = None) -> None:
+    def __init__(self, later: Array, earlier: _Selection | None = None, is_of_table: bool = False) -> None:
+        self.is_of_table: bool = is_of_table if earlier is None else earlier.is_of_table
         self._later, self._earlier = later, earlier
         self._rows = later if earlier is None else None
 
@@ -68,7 +69,11 @@ Column = Vector | Deferred
 
 
 def _joined(columns: list[Column]) -> Vector:
-    return concat([column if isinstance(column, Vector) else column.load() for column in columns])
+    return concat(list(map(_loaded, columns)))
+
+
+def _loaded(column: Column) -> Vector:
+    return column if isinstance(column, Vector) else column.load()
 
 
 class Batch:
@@ -140,7 +145,7 @@ class Batch:
 
     def take(self, rows: Array) -> Batch:
         """The rows at `rows`, in that order. Nothing is copied until a column is read."""
-        direct = _Selection(rows)
+        direct = _Selection(rows, None, self.__class__ is LookupTable)
         composed: dict[int, _Selection] = {}
         columns: dict[int, Column] = {}
         for key, column in self.columns.items():
@@ -152,6 +157,20 @@ class Batch:
             else:
                 columns[key] = _Selected(column, direct)
         return Batch(columns, len(rows))
+
+    def looked_up_in(self, keys: Iterable[int]) -> tuple[Batch, Array] | None:
+        """If these columns were all taken from the same rows of a `LookupTable`: its columns, and those rows."""
+        sources, selection = {}, None
+        for key in keys:
+            column = self.columns[key]
+            if not isinstance(column, _Selected) or not column.selection.is_of_table:
+                return None
+            if selection not in (None, column.selection):
+                return None
+            sources[key], selection = column.source, column.selection
+        if selection is None:
+            return None
+        return Batch.of([_loaded(source) for source in sources.values()], sources), selection.rows()
 
     def select(self, rows: Array) -> Batch:
         """Like `take`, for ascending rows without repeats: keeping them all costs nothing."""
@@ -171,3 +190,9 @@ class Batch:
     def split(self, rows: int = BATCH_ROWS) -> Iterator[Batch]:
         for start in range(0, self.length, rows):
             yield self.slice(start, start + rows)
+
+
+class LookupTable(Batch):
+    """A batch that many others take rows from, so work on its own rows may serve them all."""
+
+    __slots__ = ()

@@ -14,11 +14,15 @@ import pyarrow as pa
 
 from columnar import layout
 from columnar import values as python_values
+from columnar.kernels.gather import take_bytes
 from columnar.layout import Array, Bounds, Mask
 from columnar.lazy import lazy
 from columnar.types import WIDE, DataType, NullType, is_integer_backed
 
 T = TypeVar("T")
+
+_BYTES_TYPES = (pa.large_string().id, pa.large_binary().id)
+_WORTH_A_KERNEL = 2048
 
 
 def all_valid(masks: Iterable[Mask | None]) -> Mask | None:
@@ -329,6 +333,8 @@ class Dictionary(Vector):
 
 
 def _take_arrow(array: pa.Array, rows: Array, valid: Mask | None = None) -> pa.Array:
+    if len(rows) >= _WORTH_A_KERNEL and len(array) and array.type.id in _BYTES_TYPES:
+        return take_bytes(array, rows, valid)
     buffers = [layout.pack_bits(valid), pa.py_buffer(np.ascontiguousarray(rows))]
     return array.take(pa.Array.from_buffers(pa.from_numpy_dtype(rows.dtype), len(rows), buffers))
 

@@ -34,8 +34,11 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Filters = tuple[RuntimeFilter, ...]
+Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[Any]]
 
 _ITEMS_FOR_A_SINK = 32
+_ROWS_WORTH_A_THREAD = 1 << 17
+_COST_WORTH_A_THREAD = 32 << 20
 
 
 class PhysicalPlan(QueryPlan["PhysicalPlan"]):
@@ -158,6 +161,14 @@ class Run:
 
     def parallel(self, work: Callable[[Any], T], items: Sequence[Any]) -> Iterator[T]:
         return self.iterate(Stream.of(items).map(work))
+
+    def mapper(self, rows: int) -> Mapper:
+        """For tasks that each go over so many rows: `parallel` if that pays, and else `map`."""
+        return self.parallel if rows >= _ROWS_WORTH_A_THREAD and self.threads > 1 else map
+
+    def piece_cost_for(self, rows: Spool) -> int:
+        """As much as memory allows, or less if the rows are worth sharing out among the threads."""
+        return min(self.space.piece_cost, max(rows.cost // self.threads, _COST_WORTH_A_THREAD))
 
     def results(self, plan: PhysicalPlan) -> Iterator[Batch]:
         """The rows of `plan` in order, in batches that are keyed by position and need no more work."""

@@ -8,7 +8,7 @@ from catalyst.execution.plan import Filters, PhysicalPlan, Run
 from catalyst.execution.scheduler import Stream
 from catalyst.execution.spill import pieces
 from catalyst.execution.spill.pieces import KeyColumn, Piece
-from catalyst.execution.spill.workspace import Spool
+from catalyst.execution.spill.workspace import Held, Spool
 from catalyst.execution.steps import limited
 from catalyst.expressions.base import Attribute, SortOrder
 from catalyst.trees.node import UnaryNode
@@ -43,9 +43,10 @@ def in_order(
 ) -> Stream[Batch]:
     """The columns `ids` of `stream`, sorted. Large input is cut into ranges, each of which is a morsel."""
     keys = pieces.Keys(order)
-    rows, cost = run.spool(stream.map(keys.added_to)), run.space.piece_cost
+    rows = run.spool(stream.map(keys.added_to))
+    cost = run.piece_cost_for(rows)
     if rows.fits(cost):
-        return sorted_piece(run, Piece(rows), keys.columns, ids).drained(cost)
+        return sorted_piece(run, Piece(rows), keys.columns, ids).each().map(Held.get)
     return Stream.chain(
         [_morsels(run, piece, keys.columns, ids) for piece in pieces.by_range(run, rows, keys.columns, cost)]
     )

@@ -8,9 +8,9 @@ import numpy as np
 
 from columnar import layout
 from columnar.kernels import reduce
-from columnar.kernels.compiler import kernel
+from columnar.kernels.compiler import for_integers, kernel
 from columnar.kernels.hashing import MISSING, IntegerTable, StringTable
-from columnar.kernels.keys import PACKED_LIMIT, Codes, pack
+from columnar.kernels.keys import PACKED_LIMIT
 from columnar.kernels.membership import IntegerIndex
 from columnar.kernels.normalize import comparable
 from columnar.kernels.words import u64
@@ -35,30 +35,24 @@ class _KeyColumn:
             self._table = IntegerTable(np.ascontiguousarray(key.narrow, np.int64))
         if self._table is not None:
             self.low, high = 0, len(self._table.first_rows)
-        self._size = high - self.low + 1
+        self.size = high - self.low + 1 + null_matches
 
-    def codes(self, key: Vector) -> tuple[Codes, Array | None]:
-        """The code of each row, and which rows have one."""
-        nulls = None if key.valid is None else ~key.valid
+    def append_codes(self, key: Vector, packed: Array) -> None:
+        """Add each row's code to `packed` as its last digit. A row without one becomes `MISSING`, and stays so."""
+        valid = known = key.valid
+        before = packed.copy() if self._null_matches and valid is not None else None
         if key.is_wide and not self._wide:
-            fits = layout.fits_int64(key.narrow)
-            key = Vector(key.type, layout.words_of(key.narrow)[:, 0].copy(), all_valid((key.valid, fits)))
+            known = all_valid((valid, layout.fits_int64(key.narrow)))
+            key = Vector(key.type, layout.words_of(key.narrow)[:, 0].copy())
         key = comparable(key, self._wide)
-        if self._table is None:
-            values, (low, high) = key.narrow, key.bounds
-            inside = self.low <= low and high < self.low + self._size
-            coded = None if inside else (values >= self.low) & (values < self.low + self._size)
-        else:
-            values = self._look_up(key)
-            coded = values != MISSING
-        coded = all_valid((coded, key.valid))
-        if not self._null_matches:
-            return Codes(values, self.low, self._size), coded
-        values = np.subtract(values, self.low, dtype=np.int64)
-        if nulls is not None:
-            values[nulls] = self._size
-            coded = None if coded is None else coded | nulls
-        return Codes(values, 0, self._size + 1), coded
+        values = key.narrow if self._table is None else self._look_up(key)
+        _append_known(
+            packed, np.ascontiguousarray(values), self.low, self.size - self._null_matches, self.size
+        )
+        if known is not None:
+            np.putmask(packed, ~known, MISSING)
+        if before is not None and valid is not None:
+            np.putmask(packed, ~valid & (before != MISSING), (before + 1) * self.size - 1)
 
     def _look_up(self, key: Vector) -> Array:
         if isinstance(self._table, IntegerTable):
@@ -81,6 +75,8 @@ class KeyIndex:
         self._columns = [] if self.is_plain else list(map(_KeyColumn, keys, null_matches))
         self._prefixes: dict[int, IntegerTable] = {}
         values, usable = self._pack(keys)
+        if not self.is_plain and len(values) and values.min() == MISSING:
+            usable = values != MISSING
         self.rows = None if usable is None else usable.nonzero()[0]
         """The rows that can match, or None for all of them."""
         values = values if self.rows is None else values.take(self.rows)
@@ -105,18 +101,16 @@ class KeyIndex:
                     (key.valid, layout.fits_int64(key.narrow))
                 )
             return key.narrow, key.valid
-        packed, usable = self._columns[0].codes(keys[0])
-        for position in range(1, len(keys)):
-            codes, coded = self._columns[position].codes(keys[position])
-            usable = all_valid((usable, coded))
-            if packed.size * codes.size > PACKED_LIMIT:
+        packed, size = np.zeros(len(keys[0]), np.int64), 1
+        for position, (column, key) in enumerate(zip(self._columns, keys)):
+            if size * column.size > PACKED_LIMIT:
                 if position not in self._prefixes:  # only while the index is built
-                    self._prefixes[position] = IntegerTable(packed.values)
+                    self._prefixes[position] = IntegerTable(packed[packed != MISSING])
                 prefix = self._prefixes[position]
-                packed = Codes(prefix.find(packed.values), 0, len(prefix.first_rows))
-                usable = all_valid((usable, packed.values != MISSING))
-            packed = pack(packed, codes)
-        return packed.values, usable
+                packed, size = prefix.find(packed), len(prefix.first_rows)
+            column.append_codes(key, packed)
+            size *= column.size
+        return packed, None
 
 
 class JoinTable(KeyIndex):
@@ -148,6 +142,14 @@ class JoinTable(KeyIndex):
             left, right = np.empty(limit, np.int64), np.empty(limit, np.int64)
             count = _fan_out(rows, ids, offsets, indexed, cursor, left, right)
             yield left[:count], right[:count]
+
+
+@kernel(*for_integers("void(i8[]!, int[], i8, i8, i8)"))
+def _append_known(packed: Array, digits: Array, low: int, known: int, size: int) -> None:
+    for row in range(len(packed)):
+        digit = u64(digits[row]) - u64(low)
+        is_known = (digit < u64(known)) & (packed[row] != MISSING)
+        packed[row] = packed[row] * size + np.int64(digit) if is_known else MISSING
 
 
 @kernel("i8(i8[], i8[], i8[], i8[], i8[]!, i8[]!, i8[]!)")

@@ -12,7 +12,7 @@ from columnar.kernels.compiler import for_integers, kernel
 from columnar.kernels.hashing import IntegerTable, StringTable
 from columnar.kernels.normalize import comparable
 from columnar.kernels.words import u64
-from columnar.layout import Array
+from columnar.layout import Array, Mask
 from columnar.types import BOOLEAN, StructType
 from columnar.vector import Constant, Dictionary, Vector
 
@@ -21,6 +21,7 @@ __all__ = [
     "Codes",
     "Factors",
     "comparable",
+    "distinct_rows",
     "factorize",
     "integer_codes",
     "pack",
@@ -28,6 +29,7 @@ __all__ = [
 ]
 
 PACKED_LIMIT = 1 << 62
+_BITS_PER_ROW = 256
 
 
 class Factors(NamedTuple):
@@ -47,19 +49,35 @@ class Codes(NamedTuple):
 
 def factorize(keys: Sequence[Vector]) -> Factors:
     """Group the rows of one or more vectors of any type. NULL equals NULL."""
-    length = len(keys[0])
-    packed = None
+    packed = _packed(keys)
+    return packed if isinstance(packed, Factors) else _number(packed)
+
+
+def distinct_rows(keys: Sequence[Vector]) -> Array:
+    """The `first_rows` that `factorize` gives, sooner."""
+    packed = _packed(keys)
+    if isinstance(packed, Factors):
+        return packed.first_rows
+    if packed.size > _BITS_PER_ROW * len(packed.values):
+        return _number(packed).first_rows
+    rows, seen = np.empty(len(packed.values), np.int64), np.zeros(packed.size // 64 + 1, np.uint64)
+    return rows[: _first_seen(np.ascontiguousarray(packed.values), packed.low, seen, rows)]
+
+
+def _packed(keys: Sequence[Vector]) -> Codes | Factors:
+    """Codes for all the keys together, or the groups if those are known on the way."""
+    length, packed, is_ours = len(keys[0]), None, False
     for key in scalar_keys(keys):
         codes = _codes(key)
+        if codes.size == 1:
+            continue
         if packed is not None and packed.size * codes.size > PACKED_LIMIT:
             packed = _renumbered(packed)
             if packed.size == length:  # every row is alone already
                 return Factors(packed.values, packed.values)
             codes = _renumbered(codes) if packed.size * codes.size > PACKED_LIMIT else codes
-        packed = codes if packed is None else pack(packed, codes)
-    if packed is None:
-        return Factors(np.zeros(length, np.int64), np.zeros(min(length, 1), np.int64))
-    return _number(packed)
+        packed, is_ours = (codes, False) if packed is None else (pack(packed, codes, is_ours), True)
+    return packed or Factors(np.zeros(length, np.int64), np.zeros(min(length, 1), np.int64))
 
 
 def scalar_keys(keys: Sequence[Vector]) -> Iterator[Vector]:
@@ -74,9 +92,12 @@ def scalar_keys(keys: Sequence[Vector]) -> Iterator[Vector]:
             yield key
 
 
-def pack(major: Codes, minor: Codes) -> Codes:
-    """Codes from zero that are ordered by `major` and then `minor`. The product of the sizes must fit."""
-    packed = np.subtract(major.values, major.low, dtype=np.int64)
+def pack(major: Codes, minor: Codes, in_place: bool = False) -> Codes:
+    """Codes from zero that are ordered by `major` and then `minor`. The product of the sizes must fit.
+
+    `in_place` overwrites `major`, which must come from this function.
+    """
+    packed = major.values if in_place else np.subtract(major.values, major.low, dtype=np.int64)
     _append_digit(packed, np.ascontiguousarray(minor.values), minor.low, minor.size)
     return Codes(packed, 0, major.size * minor.size)
 
@@ -87,10 +108,15 @@ def integer_codes(integers: Vector, nulls_first: bool = True) -> Codes | None:
     size = high - low + 1
     if size >= PACKED_LIMIT:
         return None
-    if integers.valid is None:
-        return Codes(integers.narrow, low, size)
-    values = np.subtract(integers.narrow, low, dtype=np.int64)
-    return Codes(np.where(integers.valid, values, -1 if nulls_first else size), -nulls_first, size + 1)
+    return _with_null(Codes(integers.narrow, low, size), integers.valid, nulls_first)
+
+
+def _with_null(codes: Codes, valid: Mask | None, nulls_first: bool = True) -> Codes:
+    if valid is None:
+        return codes
+    values, null = np.empty(len(valid), np.int64), -1 if nulls_first else codes.size
+    _shift_or_null(np.ascontiguousarray(codes.values), np.ascontiguousarray(valid), codes.low, null, values)
+    return Codes(values, -nulls_first, codes.size + 1)
 
 
 def _codes(key: Vector) -> Codes:
@@ -98,17 +124,12 @@ def _codes(key: Vector) -> Codes:
         entries = key.dictionary.remembered(_factorize_one)
         size = len(entries.first_rows)
         values = key.codes if size == len(key.dictionary) else entries.ids.take(key.codes, mode="clip")
-    else:
-        key = comparable(key)
-        if key.is_integer and (codes := integer_codes(key)):
-            return codes
-        table = (
-            IntegerTable(np.ascontiguousarray(key.narrow, np.int64)) if key.is_integer else StringTable(key)
-        )
-        values, size = table.ids, len(table.first_rows)
-    if key.valid is None:
-        return Codes(values, 0, size)
-    return Codes(np.where(key.valid, values, -1), -1, size + 1)
+        return _with_null(Codes(values, 0, size), None if key.mask is None else key.valid)
+    key = comparable(key)
+    if key.is_integer and (codes := integer_codes(key)):
+        return codes
+    table = IntegerTable(np.ascontiguousarray(key.narrow, np.int64)) if key.is_integer else StringTable(key)
+    return _with_null(Codes(table.ids, 0, len(table.first_rows)), key.valid)
 
 
 def _factorize_one(key: Vector) -> Factors:
@@ -148,4 +169,23 @@ def _number_dense(values: Array, low: int, seen: Array, ids: Array, first_rows: 
             count += 1
             seen[slot] = number = count
         ids[row] = number - 1
+    return count
+
+
+@kernel(*for_integers("void(int[], b1[], i8, i8, i8[]!)"))
+def _shift_or_null(values: Array, valid: Array, low: int, null: int, codes: Array) -> None:
+    for row in range(len(codes)):
+        code = values[row] - low
+        codes[row] = code if valid[row] else null
+
+
+@kernel(*for_integers("i8(int[], i8, u8[]!, i8[]!)"))
+def _first_seen(values: Array, low: int, seen: Array, rows: Array) -> int:
+    count = u64(0)
+    for row in range(len(values)):
+        bit = u64(values[row] - low)
+        word = seen[bit >> u64(6)]
+        rows[count] = row
+        count += (~word >> (bit & u64(63))) & u64(1)
+        seen[bit >> u64(6)] = word | u64(1) << (bit & u64(63))
     return count

@@ -9,19 +9,22 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from catalyst.execution.aggregate.partials import Aggregation, Collecting, Merging, Partial, grouped
-from catalyst.execution.plan import Run
+from catalyst.execution.aggregate.grouping import grouped
+from catalyst.execution.aggregate.partials import Aggregation, Collecting, Merging, Partial
+from catalyst.execution.plan import Mapper, Run
 from catalyst.execution.scheduler import Stream
 from catalyst.execution.spill import pieces
 from catalyst.execution.spill.workspace import Held, Spool
 from columnar import Batch
 from columnar.kernels.partition import hash_numbers
 from columnar.memory import OverBudget
-from columnar.vector import concat
+from columnar.vector import Constant, Dictionary, concat
 
 _MOST_PARTIALS = 1024
 _PIECES_AT_ONCE = 4
 """Merging happens on one thread, which may use the memory that several would."""
+_ROWS_WORTH_DEALING = 1 << 19
+_SLOTS_PER_ROW = 8
 _DEEPEST_LEVEL = 16
 _MANY_VALUES_PER_GROUP = 16
 
@@ -32,7 +35,7 @@ def merged(
     """What `finish` makes of the groups, some at a time."""
     merger = _Merger(run, aggregation, finish)
     held = run.absorb(partials.map(merger.hold))
-    return merger.results(merger.gathered(held, merger.most_at_once), level=0)
+    return merger.results(merger.gathered(held, merger.most_at_once), may_repeat=partials.count > 1)
 
 
 @dataclass(frozen=True)
@@ -57,13 +60,14 @@ class _Merger:
             if max(merge_at, spool.cost) <= largest:
                 if len(spool.parts) > (1 if spool.cost > merge_at else _MOST_PARTIALS):
                     with self.run.space.working(spool.cost):
-                        spool = Spool([self.hold(self.aggregation.merge(self._joined(spool)))])
+                        spool = Spool([self.hold(self._merged(spool))])
                     merge_at = max(merge_at, 2 * spool.cost)
             elif spool.size > limit and self._is_one_collected_group:
                 raise OverBudget(spool.size, limit)
         return spool
 
-    def results(self, spool: Spool, level: int) -> Stream[Batch]:
+    def results(self, spool: Spool, level: int = 0, may_repeat: bool = True) -> Stream[Batch]:
+        """`may_repeat` says whether a lone partial needs merging too."""
         if not spool and self.aggregation.keys:
             return Stream.of([])
         if not spool:
@@ -72,30 +76,36 @@ class _Merger:
             if self._distinct_places and (level or self._has_many_values_per_group(spool)):
                 return self._by_distinct_values(spool)
             if level < _DEEPEST_LEVEL and not self._is_one_group(spool):
-                return Stream.chain([self._bucket(bucket, level) for bucket in self._dealt(spool, level)])
+                return self._in_buckets(spool, level)
             spool = self.gathered(spool.released(), float("inf"))
-        return self._finished(spool, may_repeat=level > 0).drained(self.run.space.piece_cost)
+        elif self.run.threads > 1 and spool.rows > _ROWS_WORTH_DEALING and _needs_hashing(spool):
+            return self._in_buckets(spool, level)
+        return self._finished(spool, may_repeat, self.run.mapper(spool.rows)).each().map(Held.get)
 
-    def _bucket(self, bucket: Spool, level: int) -> Stream[Batch]:
-        if not bucket.fits(self.most_at_once):
-            return self.results(bucket, level + 1)
-        return Stream(int(bool(bucket)), lambda _: self._finished(bucket, may_repeat=True).batches())
+    def _in_buckets(self, spool: Spool, level: int) -> Stream[Batch]:
+        def morsels(bucket: Spool) -> Stream[Batch]:
+            if not bucket.fits(self.most_at_once):
+                return self.results(bucket, level + 1)
+            return Stream(int(bool(bucket)), lambda _: self._finished(bucket).batches())
 
-    def _finished(self, spool: Spool, may_repeat: bool) -> Spool:
+        return Stream.chain(list(map(morsels, self._dealt(spool, level))))
+
+    def _finished(self, spool: Spool, may_repeat: bool = True, each: Mapper = map) -> Spool:
         with self.run.space.working(spool.cost):
-            needs_merge = may_repeat or len(spool.parts) > 1
-            whole = self._joined(spool)
-            whole = self.aggregation.merge(whole) if needs_merge else whole
+            if may_repeat or len(spool.parts) > 1:
+                whole = self.aggregation.merge(_partials(spool.taken()), each)
+            else:
+                (whole,) = _partials(spool.taken())
             return Spool(self.run.space.hold_in_parts(self.finish(whole)))
 
-    def _joined(self, spool: Spool) -> Partial:
-        return self.aggregation.concat([_partial(held) for held in spool.taken().parts])
+    def _merged(self, spool: Spool) -> Partial:
+        return self.aggregation.merge(_partials(spool), self.run.mapper(spool.rows))
 
     def _dealt(self, spool: Spool, level: int) -> list[Spool]:
-        count = pieces.bucket_count(spool, self.run.space.piece_cost)
+        count = pieces.bucket_count(spool, self.run.piece_cost_for(spool))
 
         def split(chunk: Spool) -> list[Batch]:
-            partial = self._joined(Spool(chunk.parts))
+            partial = self.aggregation.concat(_partials(chunk))
             shares = self.aggregation.split(partial, hash_numbers(partial.keys, count, level), count)
             return [share.packed() for share in shares]
 
@@ -166,9 +176,26 @@ class _Merger:
             return partial
 
         # A partial's groups may repeat here, so even a lone one must be merged.
-        unique_pairs = partials.flat_map(pairs).map(distinct.merge)
+        unique_pairs = partials.flat_map(pairs).map(lambda partial: distinct.merge([partial]))
         return merged(self.run, distinct, unique_pairs, distinct.finish).map(reduced)
 
 
 def _partial(held: Held) -> Partial:
     return Partial.unpacked(held.get())
+
+
+def _partials(spool: Spool) -> list[Partial]:
+    return list(map(_partial, spool.parts))
+
+
+def _needs_hashing(spool: Spool) -> bool:
+    """Keys that can index an array merge faster on one thread than they can be dealt out to several."""
+    slots = 1
+    for parts in zip(*(Partial.keys_in(held.get()) for held in spool.parts)):
+        if all(part.is_integer for part in parts):
+            slots *= max(part.bounds[1] for part in parts) - min(part.bounds[0] for part in parts) + 1
+        elif all(isinstance(part, Constant | Dictionary) for part in parts):
+            slots *= max(len(part.dictionary) if isinstance(part, Dictionary) else 1 for part in parts)
+        else:
+            return True
+    return slots > _SLOTS_PER_ROW * spool.rows

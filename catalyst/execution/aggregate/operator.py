@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from catalyst.execution import runtime_filters
 from catalyst.execution.aggregate.merging import merged
 from catalyst.execution.aggregate.partials import Aggregation, Partial, driver_for
@@ -34,13 +36,18 @@ class HashAggregateExec(UnaryNode, PhysicalPlan):
 
     @property
     def step(self) -> Reduce:
+        return self._step(morsels=1)
+
+    def _step(self, morsels: int) -> Reduce:
         aggregation = self._aggregation
-        calls = [driver.call for driver in aggregation.drivers]
-        return Reduce(self, aggregation.keys, calls, aggregation.reduce, Partial)
+        reduce = partial(aggregation.reduce, aggregation.grouper(morsels))
+        return Reduce(
+            self, aggregation.keys, [driver.call for driver in aggregation.drivers], reduce, Partial
+        )
 
     def open(self, run: Run, filters: Filters) -> Stream[Batch]:
         stream = run.open(self.child, runtime_filters.through(filters, self.keys))
-        return merged(run, self._aggregation, then(run, stream, self.step), self._finish)
+        return merged(run, self._aggregation, then(run, stream, self._step(stream.count)), self._finish)
 
     def _finish(self, whole: Partial) -> Batch:
         return self._aggregation.finish(whole)

@@ -8,12 +8,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from catalyst.execution.plan import empty_batch
+from catalyst.execution.aggregate.grouping import Grouper, grouped
+from catalyst.execution.plan import Mapper, empty_batch
 from catalyst.expressions.aggregates import AggregateCall, Groups, Holistic
 from catalyst.expressions.base import Attribute, Expression
 from catalyst.expressions.predicates import is_true
 from columnar import Batch, Vector
-from columnar.kernels.keys import factorize
+from columnar.kernels.keys import distinct_rows
 from columnar.kernels.reduce import rows_by_group
 from columnar.kernels.sort import sort_order
 from columnar.layout import Array
@@ -114,7 +115,7 @@ class Collecting(Merging):
     def _reduced(self, state: State) -> State:
         if not self.call.distinct:
             return state
-        first_rows = factorize(state[: 1 + len(self.call.args)]).first_rows
+        first_rows = distinct_rows(state[: 1 + len(self.call.args)])
         return state if len(first_rows) == len(state[0]) else [vector.take(first_rows) for vector in state]
 
     def finish(self, state: State, count: int) -> Vector:
@@ -140,8 +141,12 @@ class Aggregation:
     ids: Sequence[int]
     """Of the results: keys, and then aggregates."""
 
-    def reduce(self, batch: Batch) -> Partial:
-        groups, keys = grouped([key.evaluate(batch) for key in self.keys], batch.length)
+    def grouper(self, morsels: int) -> Grouper:
+        may_skip = morsels > 1 and not any(isinstance(driver, Collecting) for driver in self.drivers)
+        return Grouper(self.keys, morsels, may_skip)
+
+    def reduce(self, grouper: Grouper, batch: Batch) -> Partial:
+        groups, keys = grouper(batch)
         states = []
         for driver in self.drivers:
             if driver.call.filter is None:
@@ -164,11 +169,22 @@ class Aggregation:
         keys = list(map(concat, zip(*(partial.keys for partial in partials))))
         return Partial(sum(counts), keys, [driver.concat(states, counts) for driver, states in by_aggregate])
 
-    def merge(self, partial: Partial) -> Partial:
-        """With each key once."""
-        groups, keys = grouped(partial.keys, partial.count)
-        states = [driver.merge(groups, state) for driver, state in zip(self.drivers, partial.states)]
-        return Partial(groups.count, keys, states)
+    def merge(self, partials: Sequence[Partial], each: Mapper = map) -> Partial:
+        """With each key once. `each` may work on several columns at a time."""
+        counts = [partial.count for partial in partials]
+        keys = list(each(concat, list(zip(*(partial.keys for partial in partials)))))
+        if keys and not self.drivers:
+            first_rows = distinct_rows(keys)
+            return Partial(len(first_rows), list(each(lambda key: key.take(first_rows), keys)), [])
+        groups, keys = grouped(keys, sum(counts))
+        is_unchanged = groups.count == sum(counts)
+
+        def state(place: int) -> State:
+            driver = self.drivers[place]
+            states = driver.concat([partial.states[place] for partial in partials], counts)
+            return states if is_unchanged else driver.merge(groups, states)
+
+        return Partial(groups.count, keys, list(each(state, range(len(self.drivers)))))
 
     def split(self, partial: Partial, numbers: Array, count: int) -> list[Partial]:
         """A partial for each number below `count`, with the groups that have that number."""
@@ -184,16 +200,6 @@ class Aggregation:
     def finish(self, whole: Partial) -> Batch:
         results = [driver.finish(state, whole.count) for driver, state in zip(self.drivers, whole.states)]
         return Batch(dict(zip(self.ids, whole.keys + results)), whole.count)
-
-
-def grouped(keys: list[Vector], rows: int) -> tuple[Groups, list[Vector]]:
-    """Each row's group, and each group's keys."""
-    if not keys:
-        return Groups.single(rows), []
-    ids, first_rows = factorize(keys)
-    if len(first_rows) < rows:
-        keys = [key.take(first_rows) for key in keys]
-    return Groups(ids, len(first_rows)), keys
 
 
 def _group_column(ids: Array, count: int) -> Vector:

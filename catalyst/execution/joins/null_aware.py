@@ -49,7 +49,7 @@ class NullAwareMarkJoinExec(BinaryNode, PhysicalPlan):
         rows = run.spool(run.columns_of(self.right))
         if (charge := pin_table(run, rows)) is None:
             return self._in_pieces(run, rows, run.spool(run.columns_of(self.left, filters)))
-        build = table_rows(rows, self.right)
+        build = table_rows(run, rows, self.right)
         with_nulls = build.where(_has_null([key.right for key in self.tested], build)).loaded()
         equal = Matcher(build, self.keys + self.tested, self.residual, run.control, charge)
         any_row, null_rows = (

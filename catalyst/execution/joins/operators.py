@@ -21,6 +21,7 @@ from catalyst.expressions.base import TRUE, Attribute, Expression
 from catalyst.logical.operators import JoinKind
 from catalyst.trees.node import BinaryNode
 from columnar import Batch, Constant, Vector
+from columnar.batch import LookupTable
 from columnar.layout import Mask
 from columnar.memory import Charge
 from columnar.types import BOOLEAN
@@ -78,7 +79,9 @@ class JoinExec(BinaryNode, PhysicalPlan):
         return self.probed(run, self.matcher(run, build, charge), probe)
 
     def matcher(self, run: Run, build: Spool, charge: Charge) -> Matcher:
-        return Matcher(table_rows(build, self.sides[0]), self.probe_keys, self.residual, run.control, charge)
+        return Matcher(
+            table_rows(run, build, self.sides[0]), self.probe_keys, self.residual, run.control, charge
+        )
 
     def probed(self, run: Run, matcher: Matcher, probe: Stream[Batch]) -> Stream[Batch]:
         """The join, where `matcher` has all the build rows that `probe` can match."""
@@ -198,5 +201,7 @@ def pin_table(run: Run, build: Spool) -> Charge | None:
     return run.space.pin(build.cost) if build.rows <= _MOST_ROWS_AT_ONCE else None
 
 
-def table_rows(build: Spool, side: PhysicalPlan) -> Batch:
-    return build.taken().whole().loaded() if build else empty_batch(side.output)
+def table_rows(run: Run, build: Spool, side: PhysicalPlan) -> Batch:
+    rows = build.taken().whole() if build else empty_batch(side.output)
+    vectors = run.mapper(rows.length)(rows.__getitem__, list(rows.columns))
+    return LookupTable(dict(zip(rows.columns, vectors)), rows.length)

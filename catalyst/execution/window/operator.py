@@ -54,17 +54,15 @@ class WindowExec(UnaryNode, PhysicalPlan):
     def open(self, run: Run, filters: Filters) -> Stream[Batch]:
         # Dropping whole partitions changes nothing in the others.
         filters = tuple(wanted for wanted in filters if wanted.column in self._windows[0].partition)
-        rows, cost = (
-            run.spool(run.columns_of(self.child, filters).map(self._keys.added_to)),
-            run.space.piece_cost,
-        )
+        rows = run.spool(run.columns_of(self.child, filters).map(self._keys.added_to))
+        keys = [key.id for key in self._partition_and_order[0]]
+        cost = run.piece_cost_for(rows) if keys else run.space.piece_cost
         if rows.fits(cost):
             return self._sorted(run, rows).each().flat_map(lambda held: self._computed(run, held))
-        keys = [key.id for key in self._partition_and_order[0]]
         return Stream.chain([self._morsels(run, piece) for piece in pieces.by_hash(run, rows, keys, cost)])
 
     def _morsels(self, run: Run, piece: pieces.Piece) -> Stream[Batch]:
-        if piece.is_one_key:
+        if piece.is_one_key and not piece.rows.fits(run.space.piece_cost):
             return self._in_chunks(run, piece.rows)
         ordered = Stream(1, lambda _: self._sorted(run, piece.rows).released())
         return ordered.flat_map(lambda held: self._computed(run, held))

@@ -9,8 +9,9 @@ import numpy as np
 
 from catalyst.execution.spill.pieces import KeyColumn
 from columnar import Batch, Vector
-from columnar.kernels.sort import ordered_integers, sort_order
+from columnar.kernels.sort import packed_in_order, sort_order
 from columnar.layout import Array, Mask
+from columnar.types import BIGINT
 
 
 class Ordering(NamedTuple):
@@ -20,23 +21,26 @@ class Ordering(NamedTuple):
 
     @staticmethod
     def of(batch: Batch, partition: Sequence[KeyColumn], order: Sequence[KeyColumn]) -> Ordering:
-        columns = [*partition, *order]
-        keys = [ordered_integers(batch[column.id]) for column in columns]
-        rows = np.arange(len(batch))
-        if keys:
-            rows = sort_order(keys, [key.ascending for key in columns], [key.nulls_first for key in columns])
-        begins = _changes(keys[: len(partition)], rows)
-        return Ordering(rows, begins, begins | _changes(keys[len(partition) :], rows))
+        major, minor = _packed(batch, partition), _packed(batch, order)
+        keys = [key for key in (major, minor) if key is not None]
+        rows = sort_order(keys) if keys else np.arange(len(batch))
+        begins = _changes(major, rows)
+        return Ordering(rows, begins, begins | _changes(minor, rows))
 
 
-def _changes(keys: Sequence[Vector], rows: Array) -> Mask:
-    """Which of `rows` differ from the one before in some integer key. The first does."""
+def _packed(batch: Batch, keys: Sequence[KeyColumn]) -> Vector | None:
+    directions = [key.ascending for key in keys], [key.nulls_first for key in keys]
+    codes = packed_in_order([batch[key.id] for key in keys], *directions)
+    return (
+        None if codes is None else Vector(BIGINT, codes.values, None, (codes.low, codes.low + codes.size - 1))
+    )
+
+
+def _changes(key: Vector | None, rows: Array) -> Mask:
+    """Which of `rows` differ from the one before. The first does."""
     changes = np.zeros(len(rows), np.bool_)
     changes[0] = True
-    for key in keys:
-        ordered = key.take(rows)
-        differs = ordered.narrow[1:] != ordered.narrow[:-1]
-        if (valid := ordered.valid) is not None:
-            differs = (differs & valid[1:]) | (valid[1:] != valid[:-1])
-        changes[1:] |= differs
+    if key is not None:
+        ordered = key.narrow.take(rows, mode="clip")
+        np.not_equal(ordered[1:], ordered[:-1], out=changes[1:])
     return changes

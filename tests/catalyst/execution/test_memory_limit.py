@@ -70,7 +70,8 @@ def test_a_paused_query_gives_up_its_memory_and_then_goes_on(db):
     ids = next(batches)[0].to_list()
     budget = budget_of(db)
     assert budget.used > LIMIT // 12
-    assert budget.try_reserve(size := budget.free + budget.used * 3 // 4)
+    size = budget.free + budget.used * 3 // 4
+    assert budget.try_reserve(size)
     budget.release(size)
     assert ids + [id for batch in batches for id in batch[0].to_list()] == list(range(499999, -1, -1))
 
@@ -110,7 +111,7 @@ def test_a_group_that_cannot_spill_is_refused(db, rows):
         "SELECT * FROM range(1000000000000) ORDER BY -id",
         "SELECT count(DISTINCT id) FROM range(1000000000000)",
         "SELECT rank() OVER (ORDER BY id) FROM range(1000000000000)",
-        "WITH RECURSIVE c(n) MAX RECURSION LEVEL 1000000000 AS (SELECT 1 UNION ALL SELECT n FROM c) SELECT sum(n) FROM c",
+        "WITH RECURSIVE c MAX RECURSION LEVEL 1000000000 AS (SELECT 1 n UNION ALL TABLE c) SELECT sum(n) FROM c",
     ],
 )
 def test_an_endless_statement_can_be_cancelled(db, query):

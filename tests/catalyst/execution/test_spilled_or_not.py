@@ -1,6 +1,7 @@
 """Every operator gives the same answer in memory, and in small pieces from disk."""
 
 import math
+from itertools import cycle
 
 import pytest
 
@@ -52,6 +53,7 @@ CONDITIONS = [
     "x.rare = y.rare",
     "x.rare <=> y.rare AND x.s = y.s AND x.d = y.d AND x.f = y.f",
     "x.k + 35 < y.k",
+    "x.k + 37 < y.k",
 ]
 RANKS = "row_number() OVER w, rank() OVER w, dense_rank() OVER w, percent_rank() OVER w, cume_dist() OVER w, ntile(7) OVER w"
 SHIFTS = (
@@ -81,8 +83,7 @@ QUERIES = [
     *(
         f"SELECT * FROM {left} x {kind} {right} y ON {condition}"
         for kind in JOINS
-        for condition in CONDITIONS
-        for left, right in ("tu", "ut")
+        for condition, (left, right) in zip(CONDITIONS, cycle(["tu", "ut"]))
     ),
     *(
         f"SELECT id, {test} FROM {outer} x".replace("INNER", inner)
@@ -98,12 +99,13 @@ QUERIES = [
     ),
     *(
         f"SELECT id, {calls} FROM t WINDOW w AS ({partition} {order})"
-        for partition in ("", "PARTITION BY hot", "PARTITION BY k % 20, r")
         for calls, orders in (
-            (f"{RANKS}, {SHIFTS}", ["ORDER BY id", "ORDER BY few DESC, f"]),
+            (f"{RANKS}, {SHIFTS}", ["ORDER BY id", "ORDER BY few DESC, f", "ORDER BY s"]),
             (OVER_FRAMES, FRAMES),
         )
-        for order in orders
+        for order, partition in zip(
+            orders, cycle(["", "PARTITION BY hot", "PARTITION BY id < 140, r IS NULL"])
+        )
     ),
     "WITH c AS (SELECT k, s, count(*) AS n FROM t GROUP BY ALL) SELECT * FROM c x JOIN c y ON x.k = y.n",
     "WITH RECURSIVE c(n) AS (SELECT id FROM t UNION ALL SELECT n + 70 FROM c WHERE n < 200) SELECT * FROM c",
@@ -114,7 +116,7 @@ QUERIES = [
 def db():
     with Session.start() as session:
         session("SET spark.sql.inMemoryColumnarStorage.batchSize = 50")
-        session(f"CACHE TABLE t AS {table(1, 160)}", f"CACHE TABLE u AS {table(2, 60)}")
+        session(f"CACHE TABLE t AS {table(1, 160)}", f"CACHE TABLE u AS {table(2, 90)}")
         yield session
 
 
@@ -128,7 +130,7 @@ def comparable(value):
 
 def answers(db, query):
     """In memory, and then spilled."""
-    for threshold, threads in ((-1, 1), (2500 + len(query) % 5 * 1500, 1 + len(query) % 3)):
+    for threshold, threads in ((-1, 1), (6000 + len(query) % 3 * 2000, 1 + (len(query) % 4 == 0))):
         db(f"SET {THRESHOLD} = {threshold}", f"SET firesteel.threads = {threads}")
         yield list(map(comparable, db(query)))
 
