@@ -156,6 +156,7 @@ class _Window(Generic[T]):
     ) -> None:
         self._stream, self._pool, self._control, self._ahead = stream, pool, control, ahead
         self._capacity = threads * _MORSELS_PER_THREAD
+        self._is_reader_away = False
         self._absent_helpers = threads - 1
         self._morsels: deque[_Morsel] = deque()
         self._started = 0
@@ -175,7 +176,9 @@ class _Window(Generic[T]):
                 if work is not None:
                     self._advance(work)
                 while ready:
+                    self._is_reader_away = True
                     yield ready.popleft()
+                    self._is_reader_away = False
         finally:
             with self._changed:
                 self._closed = True
@@ -208,6 +211,8 @@ class _Window(Generic[T]):
 
     def _has_room(self) -> bool:
         capacity = 1 if self._started in self._stream.barriers else self._capacity
+        if self._is_reader_away:  # many clients read one page and no more, so a lead has to be earned
+            capacity = min(capacity, 1 + self._started - len(self._morsels))
         return self._started < self._stream.count and len(self._morsels) < capacity
 
     def _invite_helpers(self) -> None:

@@ -54,7 +54,7 @@ def _streams(target: Target) -> str:
                     while connection.recv(1 << 16):
                         pass
                 slowest = max(slowest, time.monotonic() - started)
-                expect(slowest < 2, f"{name} took {slowest:.1f} s")
+                expect(slowest < 2 * target.patience, f"{name} took {slowest:.1f} s")
             bystander.answers("SELECT 1", [(1,)])
     expect(target.peak() - before < 50, f"memory grew by {target.peak() - before:.0f} MB")
     return (
@@ -127,7 +127,7 @@ def _refused(sql: Callable[[], str], words: str, target: Target) -> str:
         refusal = client.refusal(text)
         seconds = time.monotonic() - started
         client.answers("SELECT 1", [(1,)])
-    expect(words in refusal and seconds < 5, f"after {seconds:.1f} s: {refusal[:200]}")
+    expect(words in refusal and seconds < 5 * target.patience, f"after {seconds:.1f} s: {refusal[:200]}")
     return f"{seconds:.2f} s, {target.peak() - before:.0f} MB: {refusal[:110]}"
 
 

@@ -49,7 +49,7 @@ def _mixed(target: Target) -> str:
             f"CREATE TABLE facts AS SELECT id, id % 100 AS k, 'no. ' || id AS name FROM range({_FACTS})"
         )
         client.rows("CACHE TABLE facts")
-    until = time.monotonic() + 20
+    until = time.monotonic() + 20 * target.patience
 
     def work(number: int) -> list[float]:
         draw, times = random.Random(number), []
@@ -100,7 +100,7 @@ def _queue(target: Target) -> str:
         modest.answers("SELECT count(*) FROM range(1000) WHERE id % 2 = 0", [(500,)])
         waited = time.monotonic() - started
     wait_for(lambda: not target.unfinished(), "the statements outlived their connection")
-    expect(waited < 5, f"the other user waited {waited:.1f} s")
+    expect(waited < 5 * target.patience, f"the other user waited {waited:.1f} s")
     return f"the other user waited {waited:.2f} s"
 
 
@@ -121,7 +121,10 @@ def _stalled(target: Target) -> str:
             )
             held.enter_context(target.socket(http=True)).sendall([b"", b"POST /cliservice HT"][number % 2])
         beside = median(newcomer() for _ in range(9))
-    expect(beside < 3 * alone + 0.05, f"{beside * 1e3:.0f} ms beside them, {alone * 1e3:.0f} ms alone")
+    expect(
+        beside < 3 * alone + 0.05 * target.patience,
+        f"{beside * 1e3:.0f} ms beside them, {alone * 1e3:.0f} ms alone",
+    )
     return f"{beside * 1e3:.1f} ms beside them, {alone * 1e3:.1f} ms alone"
 
 

@@ -134,14 +134,14 @@ def _full_disk(target: Target) -> str:
 @check("memory", "a killed server leaves no spill files past the next start")
 def _crash(target: Target) -> str:
     with serving("--memory-limit", "200MB") as victim:
-        doomed = Target(victim, target.temporary, target.scale)
+        doomed = Target(victim, target.temporary)
         with doomed.client() as client:
             client.start("SELECT uuid() AS u FROM range(60000000) ORDER BY u", runAsync=True)
             wait_for(doomed.temporary_files, "it never spilled", 300)
             os.kill(victim.pid, signal.SIGKILL)
     with serving() as successor:
         wait_for(
-            lambda: not Target(successor, target.temporary, 1).temporary_files(), "spill files stayed behind"
+            lambda: not Target(successor, target.temporary).temporary_files(), "spill files stayed behind"
         )
     return "none left"
 
@@ -162,7 +162,7 @@ def _large_result(target: Target) -> str:
     early, late = max(levels[: len(levels) // 4 + 1]), max(levels)
     expect(seen == n, f"{seen} rows of {n}")
     expect(late - early < 150 and late < 1000, f"resident memory went from {early:.0f} to {late:.0f} MB")
-    expect(first_page < 2, f"the first page took {first_page:.1f} s")
+    expect(first_page < 2 * target.patience, f"the first page took {first_page:.1f} s")
     wait_for(lambda: not target.temporary_files(), "its spool stayed behind")
     return (
         f"first page in {first_page:.2f} s; at most {early:.0f} MB in the first quarter, {late:.0f} MB in all"

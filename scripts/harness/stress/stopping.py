@@ -13,7 +13,6 @@ from thriftserver.wire.idl import tcli
 Stop = Callable[[], object]
 
 _ALLOWED_SECONDS = 2
-_TIMEOUT_SECONDS = 2
 _ENDLESS = "range(100000000000)"
 _WORK = {
     "a cross join": "SELECT sum(a.id ^ b.id) FROM range(3000000) a CROSS JOIN range(3000000) b",
@@ -37,8 +36,9 @@ def _cancel(target: Target, client: Client, sql: str) -> Stop:
 
 
 def _timeout(target: Target, client: Client, sql: str) -> Stop:
-    client.start(sql, runAsync=True, queryTimeout=_TIMEOUT_SECONDS)
-    due = time.monotonic() + _TIMEOUT_SECONDS
+    timeout = round(target.patience * 2)
+    client.start(sql, runAsync=True, queryTimeout=timeout)
+    due = time.monotonic() + timeout
     return lambda: time.sleep(max(due - time.monotonic(), 0))
 
 
@@ -85,14 +85,17 @@ def _stops(sql: str, target: Target) -> str:
         name = way.__name__.strip("_").replace("_", " ")
         with target.client() as client:
             stop = way(target, client, sql)
-            time.sleep(1)
+            time.sleep(target.patience)
             expect(target.unfinished(), f"it ended by itself: {target.api('queries')[0].get('error')}")
             stop()
             cpu = target.cpu()
             seconds = wait_for(lambda: not target.unfinished(), f"{name} did not stop it", 60)
             time.sleep(0.3)  # work that outlived the statement would show here
             cpu = target.cpu() - cpu
-        expect(seconds < _ALLOWED_SECONDS, f"{name} took {seconds:.1f} s, and {cpu:.1f} s of CPU")
+        expect(
+            seconds < _ALLOWED_SECONDS * target.patience,
+            f"{name} took {seconds:.1f} s, and {cpu:.1f} s of CPU",
+        )
         slowest, most_cpu = max(slowest, seconds), max(most_cpu, cpu)
     return f"{len(_WAYS)} ways; at worst {slowest:.2f} s, and {most_cpu:.2f} s of CPU"
 
@@ -103,7 +106,7 @@ for _name, _sql in _WORK.items():
 
 @check("stopping", "a binary session ends with its connection, and frees its results")
 def _binary_session(target: Target) -> str:
-    before = target.api("status")
+    before, allowed = target.api("status"), _ALLOWED_SECONDS * target.patience
     with target.client() as client:
         next(client.pages(client.start("SELECT * FROM range(5000000) ORDER BY hash(id)"), 500_000))
         held = target.api("status")["reserved_bytes"] - before["reserved_bytes"]
@@ -115,7 +118,7 @@ def _binary_session(target: Target) -> str:
             and not target.temporary_files()
         )
 
-    return f"{held / 1e6:.0f} MB freed in {wait_for(is_freed, 'it was kept', _ALLOWED_SECONDS):.2f} s"
+    return f"{held / 1e6:.0f} MB freed in {wait_for(is_freed, 'it was kept', allowed):.2f} s"
 
 
 @check("stopping", "an HTTP session outlives its connections until it is idle; a forgotten operation expires")

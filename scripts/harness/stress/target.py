@@ -102,7 +102,9 @@ class Target:
     server: Server
     temporary: Path
     """The server's TMPDIR."""
-    scale: float
+    scale: float = 1
+    patience: float = 1
+    """Multiplies every bound on wall time."""
 
     def client(self, user: str = "stress") -> Client:
         return Client(self.server.port, user)
