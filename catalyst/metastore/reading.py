@@ -14,6 +14,7 @@ from catalyst.errors import SqlError
 from catalyst.expressions.base import Literal
 from catalyst.expressions.casts import cast
 from catalyst.expressions.casts.rules import plain
+from catalyst.logical.unresolved import FunctionCall, UnresolvedCast
 from catalyst.metastore import parameters as keys
 from catalyst.metastore import schemas
 from catalyst.metastore.client import Record
@@ -172,11 +173,21 @@ def _backfill(
         text = metadata.get(column.name, {}).get(schemas.BACKFILL, "NULL")
         if text == "NULL" or text.startswith("CAST(NULL AS"):
             continue
-        if format not in ("parquet", "orc") or not isinstance(value := parse_expression(text), Literal):
+        if format not in ("parquet", "orc") or (value := _literal(text)) is None:
             raise _Unservable(f"its older files need the DEFAULT of `{column.name}`")
         strict = settings.overridden({ANSI.key: "true"})
         values[column.name] = cast(value, plain(column.type), strict).constant_value()
     return values
+
+
+def _literal(text: str) -> Literal | None:
+    """Spark stores a constant of the column's type, which is at most a string with that type's name on it."""
+    match parse_expression(text):
+        case Literal() as value:
+            return value
+        case UnresolvedCast(Literal() as value) | FunctionCall(("typed_literal",), (_, Literal() as value)):
+            return value
+    return None
 
 
 def _buckets(record: Record) -> dict[str, Any]:
