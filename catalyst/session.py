@@ -15,8 +15,10 @@ from catalyst.execution.cluster.settings import TIMEOUT
 from catalyst.execution.process import tune_process
 from catalyst.execution.scheduler import ThreadPool
 from catalyst.extensions import Extensions
+from catalyst.logical.operators import Relation
 from catalyst.plan_cache import PlanCache
 from catalyst.settings import RuntimeConfig, Settings
+from catalyst.sources.base import Source
 from catalyst.sources.stores import clients
 from columnar import memory
 
@@ -45,6 +47,7 @@ class SharedState:
         self.plans = PlanCache()
         self.catalog.on_drop(self.cache.dropped)
         self.catalog.on_drop(self.plans.dropped)
+        self.catalog.lake.on_new_source = self._cache_anew
         self.cluster: Cluster | None = None
         if cluster is not None:
             try:
@@ -52,6 +55,15 @@ class SharedState:
             except BaseException:
                 self.close()
                 raise
+
+    def _cache_anew(self, old: Source, new: Source) -> None:
+        """A lake table stays cached when its columns change, whoever changes them."""
+        for entry in self.cache.entries:
+            for claim in (claim for claim in entry.claims if claim.owner == old):
+                settings = Settings(self.conf, claim.user)
+                self.cache.cache(Relation.of(new), new, claim.name, entry.options.level, settings)
+        self.cache.dropped(old)
+        self.plans.dropped(old)
 
     def close(self) -> None:
         self.cache.clear()

@@ -144,7 +144,7 @@ def _tables(catalog: SessionCatalog, request: Struct) -> Iterator[Row]:
 def _columns(catalog: SessionCatalog, request: Struct) -> Iterator[Row]:
     wanted = _matcher(request.columnName, flags=0)
     for relation in _relations(catalog, request):
-        for position, column in enumerate(relation.schema.fields, 1):
+        for position, column in enumerate(catalog.with_columns(relation).schema.fields, 1):
             if wanted(column.name):
                 yield {
                     "TABLE_SCHEM": relation.database,

@@ -123,6 +123,8 @@ class Table(Member):
     """In a lake table, whose partition columns need not come last, their positions."""
     partitioned_by: Sequence[str] = ()
     """In a lake table, its partition columns and transforms, as SQL."""
+    metadata_file: str | None = None
+    """In an Iceberg table whose commits go through the metastore, the one that its record named."""
 
     @property
     def is_lake(self) -> bool:

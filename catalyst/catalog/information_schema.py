@@ -88,12 +88,13 @@ def tables(catalog: Lister) -> Iterator[Row]:
     comment=t.STRING,
 )
 def columns(catalog: Lister) -> Iterator[Row]:
-    for name, relation in _relations(catalog):
+    for name, listed in _relations(catalog):
+        relation = catalog.with_columns(listed)
         table = relation if isinstance(relation, Table) else None
-        data_columns = len(table.data_columns if table else relation.schema.fields)
+        keys = table.partition_names if table else []
         for i, column in enumerate(relation.schema.fields):
             default = table.defaults.get(column.name) if table else None
-            partition = i - data_columns if i >= data_columns else None
+            partition = keys.index(column.name) if column.name in keys else None
             described = (column.name, i + 1, default, "YES", column.type.name)
             yield *name, *described, *_sizes(column.type), partition, column.comment
 

@@ -19,6 +19,7 @@ from catalyst.expressions.casts import cast
 from catalyst.expressions.semistructured.options import Options
 from catalyst.settings import ANSI, Settings
 from catalyst.sources import storage
+from catalyst.sources.errors import ReadFailed
 from catalyst.sources.lake import addresses, open_log
 from catalyst.sources.lake.errors import BadTimeTravel
 from catalyst.sources.lake.log import TableLog, Version
@@ -43,6 +44,8 @@ class LakeTables:
         self._store, self.paths = store, paths
         self._seen: OrderedDict[str, _Seen] = OrderedDict()
         self._lock = threading.Lock()
+        self.on_new_source: Callable[[LakeSource, LakeSource], None] = lambda old, new: None
+        """Told when a table turns out to have other columns."""
 
     def at_path(self, format: str, path: str, user: str, settings: Settings) -> Table:
         """What `format`.`path` means. It is the user's own, as far as the user may use the path."""
@@ -66,6 +69,8 @@ class LakeTables:
         )
 
     def location_of(self, table: Table) -> str:
+        if table.metadata_file:
+            return addresses.address(self._store.iceberg_catalog, (table.database or "", table.name))
         return table.location or str(self._store.folder.root / LAKE_FOLDER / f"{table.format}-{table.key}")
 
     def log_of(self, table: Table) -> TableLog:
@@ -161,6 +166,10 @@ class LakeTables:
         version = log.find() if addresses.is_address(log.location) else latest(log)
         if version is None:
             raise TableNotFound(name=table.full_name)
+        if table.location is None and version.root != log.location:
+            problem = f"an Iceberg table cannot be moved, and this one was made at {version.root}"
+            raise ReadFailed(sub="NO_HINT", path=log.location, problem=problem)
+        before = seen and seen.source
         is_known = seen is not None and table in (seen.stored, seen.table)
         if not (seen and is_known and (seen.version is version or _defines_alike(seen.version, version))):
             stored = seen.stored if seen and is_known else table
@@ -170,6 +179,8 @@ class LakeTables:
             self._seen.move_to_end(table.key)
             if len(self._seen) > _MOST_REMEMBERED:
                 self._seen.popitem(last=False)
+        if before and before != seen.source:
+            self.on_new_source(before, seen.source)
         return seen
 
     def _source(self, table: Table, version: Version) -> LakeSource:

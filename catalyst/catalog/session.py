@@ -23,7 +23,7 @@ from catalyst.catalog.definitions import (
 from catalyst.catalog.errors import NestedNamespace, SchemaNotFound, TemporaryViewAlreadyExists
 from catalyst.catalog.paths import CheckedFiles
 from catalyst.catalog.shared import Catalog
-from catalyst.errors import TableNotFound, Unsupported
+from catalyst.errors import SqlError, TableNotFound, Unsupported
 from catalyst.expressions.function import Function
 from catalyst.functions import BUILTINS
 from catalyst.settings import Settings
@@ -259,6 +259,13 @@ class SessionCatalog:
             found = [self.shared.lake.last_seen(r) if isinstance(r, Table) else r for r in found]
         shown = [relation for relation in found if self.shared.access.shows(self.user, relation)]
         return sorted(shown, key=lambda relation: relation.name)
+
+    def with_columns(self, relation: Table | View) -> Table | View:
+        """For listings of columns, which only its log knows of a lake table. A broken log fails no listing."""
+        if isinstance(relation, Table) and relation.is_lake:
+            with suppress(SqlError):
+                return self.shared.lake.current(relation)
+        return relation
 
     def session_views(self) -> list[View]:
         return sorted(self.temporary_views.values(), key=lambda view: view.name)

@@ -47,6 +47,8 @@ class Permission(NamedTuple):
 class Store:
     """Readers take no lock: a commit replaces whole values, once SQLite has made them durable."""
 
+    iceberg_catalog = ""
+    """What it is called in the addresses of Iceberg tables, if their commits go through it."""
     is_shared = False
     """Whether other programs change the tables too, so that only asking for one tells how it stands."""
 

@@ -205,6 +205,12 @@ class CreateTableLike(Command):
     if_not_exists: bool = False
 
 
+class Vacuum(Command):
+    name: Name
+    hours: int | None = None
+    dry_run: bool = False
+
+
 class DescribeHistory(Command):
     name: Name
     limit: int | None = None

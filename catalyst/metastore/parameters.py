@@ -15,7 +15,9 @@ VIEW_SCHEMA_MODE = "view.schemaMode"
 CREATOR = "spark.sql.create.version"
 
 HIVE_STATISTICS = ("COLUMN_STATS_ACCURATE", "numFiles", "numRows", "rawDataSize", "totalSize")
-_INTERNAL = (*HIVE_STATISTICS, "EXTERNAL", "comment", "transient_lastDdlTime")
+METADATA_FILE = "metadata_location"
+_ICEBERG = ("table_type", METADATA_FILE, "previous_metadata_location")
+_INTERNAL = (*HIVE_STATISTICS, *_ICEBERG, "EXTERNAL", "comment", "transient_lastDdlTime")
 _LONGEST_VALUE = 4000
 
 

@@ -112,8 +112,10 @@ def _table(table: Table, record: Record, settings: Settings) -> Table:
         options.pop("serialization.format", None)
     location = storage.locate((is_data_source(record) and path) or sd.location, settings)
     if format in TABLE_FORMATS:
-        location = storage.locate(parameters.get("metadata_location", location))
-        return replace(table, provider=format, format=format, location=location, options=options)
+        current = parameters.get(keys.METADATA_FILE) if format == "iceberg" else None
+        return replace(
+            table, provider=format, format=format, location=location, options=options, metadata_file=current
+        )
     if not table.schema.fields:
         raise _Unservable("the metastore has no columns for it")
     metadata = {name: form.get("metadata") or {} for name, form in forms_of(record).items()}

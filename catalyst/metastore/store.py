@@ -22,6 +22,7 @@ from catalyst.catalog.definitions import (
     Table,
     TableKind,
     View,
+    new_key,
     quoted,
 )
 from catalyst.catalog.errors import SchemaAlreadyExists, SchemaNotFound, TableAlreadyExists
@@ -35,6 +36,7 @@ from catalyst.metastore.partitions import PartitionChanges, Partitions
 from catalyst.settings import Settings
 from catalyst.sources import storage
 from catalyst.sources.base import Wanted
+from catalyst.sources.lake import addresses
 
 log = logging.getLogger(__name__)
 
@@ -55,6 +57,7 @@ class MetastoreStore(Store):
         self._seen_databases: dict[str, Database] = {}
         self._this_thread = threading.local()
         super().__init__(warehouse)
+        self.iceberg_catalog = addresses.add_metastore(address, self._metadata_file)
 
     def database(self, name: str) -> Database | None:
         record = self.database_record(name)
@@ -111,6 +114,12 @@ class MetastoreStore(Store):
         table = replace(table, key=reading.key_of(table.database or "", table.name), zone=self._settings.zone)
         if table.location is not None:
             return table
+        if (
+            table.format == "iceberg"
+        ):  # its metadata holds absolute paths, so a rename must not move its folder
+            return replace(
+                table, kind=TableKind.EXTERNAL, location=f"{self.usual_folder(table)}-{new_key()[:8]}"
+            )
         return replace(table, kind=TableKind.OWNED, location=self.usual_folder(table))
 
     def usual_folder(self, table: Table) -> str:
@@ -121,6 +130,10 @@ class MetastoreStore(Store):
     def close(self) -> None:
         self.client.close()
         super().close()
+
+    def _metadata_file(self, database: str, name: str) -> str | None:
+        found = self.relation(database, name)
+        return found.metadata_file if isinstance(found, Table) else None
 
     def _begin(self) -> Transaction:
         transaction = self._this_thread.transaction = _Transaction(self)
@@ -150,6 +163,8 @@ class MetastoreStore(Store):
         if old and old.record == record:
             return old
         new = self._seen[key] = _Seen(record, reading.relation_of(record, self._settings))
+        if old and _has_same_log(old.relation, new.relation):  # each Iceberg commit changes the record
+            return new
         if old and (isinstance(old.relation, Table) or old.relation.key != new.relation.key):
             self.on_changed_elsewhere(old.relation)
         return new
@@ -298,6 +313,12 @@ class _Transaction(Transaction):
             self.effects.append(drop_if_possible)
         else:
             changes.drop()
+
+
+def _has_same_log(old: Table | View, new: Table | View) -> bool:
+    if not (isinstance(old, Table) and isinstance(new, Table) and old.is_lake):
+        return False
+    return (old.format, old.location) == (new.format, new.location)
 
 
 def _can_become(old: Record, new: Record) -> bool:

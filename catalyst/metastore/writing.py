@@ -111,7 +111,9 @@ def _set_storage(record: Record, table: Table) -> None:
     record.tableType = "MANAGED_TABLE" if table.kind is TableKind.OWNED else "EXTERNAL_TABLE"
     if table.kind is not TableKind.OWNED:
         parameters["EXTERNAL"] = "TRUE"
-    if table.provider != "hive":
+    if table.metadata_file:
+        parameters |= {"table_type": "ICEBERG", keys.METADATA_FILE: table.metadata_file}
+    elif table.provider != "hive":
         parameters[keys.PROVIDER] = table.provider
     elif table.format not in reading.HIVE_FORMATS:
         raise Unsupported(feature=f"The serde {SERDES[table.format].library} in a metastore")

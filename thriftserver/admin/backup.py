@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from catalyst.catalog.folder import CATALOG_FILE, DATA_FOLDER
+from catalyst.catalog.folder import CATALOG_FILE, DATA_FOLDER, LAKE_FOLDER
 from catalyst.catalog.store import Store
 from thriftserver.errors import BadRequest
 
@@ -42,6 +42,9 @@ def _copy(store: Store, folder: Path) -> dict[str, Any]:
                 copied = folder / DATA_FOLDER / commit.table.key / file.name
                 copied.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(store.folder.of_table(commit.table.key) / file.name, copied)
+            if commit.table.is_lake and not commit.table.location:
+                name = f"{LAKE_FOLDER}/{commit.table.format}-{commit.table.key}"
+                _copy_lake_table(store.folder.root / name, folder / name)
         external = sorted(f"{c.table.database}.{c.table.name}" for c in commits if c.table.location)
         return {
             "tables": len(commits),
@@ -49,6 +52,14 @@ def _copy(store: Store, folder: Path) -> dict[str, Any]:
             "bytes": sum(file.size for commit in commits for file in commit.files),
             "external_tables": external,
         }
+
+
+def _copy_lake_table(source: Path, target: Path) -> None:
+    """The log goes first, so that every file that the copied log names is there to be copied next."""
+    hidden = shutil.ignore_patterns(".*")
+    log = "_delta_log" if (source / "_delta_log").is_dir() else "metadata"
+    shutil.copytree(source / log, target / log, ignore=hidden)
+    shutil.copytree(source, target, ignore=shutil.ignore_patterns(".*", log), dirs_exist_ok=True)
 
 
 def _sync(path: Path) -> None:

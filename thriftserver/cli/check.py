@@ -41,6 +41,7 @@ if TYPE_CHECKING:
 @click.option(
     "--warehouse", type=click.Path(path_type=Path), metavar="DIR", help="Run embedded on these tables."
 )
+@click.option("--metastore", metavar="URI", help="Run embedded on this Hive Metastore: thrift://host:port.")
 def check(
     queries: Path | None,
     spark: str | None,

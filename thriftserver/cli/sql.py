@@ -116,11 +116,12 @@ def destination(
     embedded: bool,
     warehouse: Path | None,
     memory_limit: str | None,
+    metastore: str | None = None,
     **login: Any,
 ) -> tuple[Callable[[], socket.socket], str, str, str]:
     """What makes a socket, the user, the password, and the address for messages."""
     user = login["user"] or getpass.getuser()
-    if not (paths or embedded or warehouse):
+    if not (paths or embedded or warehouse or metastore):
         if memory_limit:
             raise click.UsageError("--memory-limit needs a PATH or --embedded: a server has its own.")
         remote = Remote.of(**login)
@@ -132,7 +133,11 @@ def destination(
 
     logging.getLogger("catalyst").setLevel(logging.ERROR)  # warnings reach the shell with their statement
     options = ServerOptions(
-        paths, warehouse=warehouse, memory_limit=memory_limit_of(memory_limit), conf=settings
+        paths,
+        warehouse=warehouse,
+        memory_limit=memory_limit_of(memory_limit),
+        conf=settings,
+        metastore=metastore,
     )
     return held.enter_context(closing(Embedded(options))).connect, user, "x", "the embedded engine"
 

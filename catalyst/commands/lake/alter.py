@@ -148,7 +148,7 @@ def _alter(table: Table, environment: Environment, statement: str, change: Calla
                 environment.run(_reshaped(rows, new, edit.origins, environment)),
                 environment,
             )
-        if not is_path(table):
+        if not (is_path(table) or table.metadata_file):
             version = latest(log)
             targets.alter(
                 table,

@@ -27,6 +27,7 @@ from catalyst.sources import storage
 from catalyst.sources.errors import CannotInferSchema
 from catalyst.sources.lake import TABLE_FORMATS, addresses
 from catalyst.sources.lake.log import Definition, Version
+from catalyst.sources.lake.scan import latest
 from columnar import Batch
 from columnar.types import ArrayType, MapType, StructType
 
@@ -136,7 +137,12 @@ def _create(format: str, command: commands.CreateTable, environment: Environment
                     rows,
                     environment,
                 )
-            if not is_path(table):
+            if is_path(table) or table.metadata_file:  # the commit was all
+                return
+            if existing is None and environment.catalog.shared.store.iceberg_catalog:
+                table = replace(lake.current(table), metadata_file=latest(log).metadata_file)
+                _enter(table, old, command, environment)
+            else:
                 _enter(lake.current(table), old, command, environment)
         except BaseException:
             lake.dropped(table)  # which clears the folder of a managed table that did not come to be
@@ -186,8 +192,8 @@ def _placed(command: commands.CreateTable, format: str, environment: Environment
     old = catalog.shared.relation(database, name)
     if isinstance(old, Table) and old.kind is not TableKind.SERVED:
         table = replace(table, key=old.key)
-        if old.format == format and location is None:  # it is replaced where it is
-            return replace(table, kind=old.kind, location=old.location)
+        if old.format == format and (not location or storage.locate(location) == old.location):  # where it is
+            return replace(table, kind=old.kind, location=old.location, metadata_file=old.metadata_file)
     return located(table, location, environment)
 
 
@@ -245,7 +251,7 @@ def _enter(
         if now and (old is None or now.key != old.key):
             raise TableAlreadyExists(name=now.full_name)
         transaction.create(table, files=())
-    if old:
+    if old and not (isinstance(old, Table) and (old.format, old.location) == (table.format, table.location)):
         shared.dropped(old)
 
 

@@ -1,9 +1,10 @@
-"""What a table's log can tell: DESCRIBE HISTORY and SHOW PARTITIONS."""
+"""The statements about a table's log itself: DESCRIBE HISTORY, VACUUM and SHOW PARTITIONS."""
 
 from __future__ import annotations
 
 import json
 
+from catalyst.catalog.access import OWN
 from catalyst.catalog.definitions import Table
 from catalyst.commands import targets
 from catalyst.commands.environment import Environment, handles
@@ -15,6 +16,8 @@ from catalyst.expressions.casts.rules import plain
 from catalyst.logical import commands
 from catalyst.logical.operators import LocalRelation
 from catalyst.logical.plan import LogicalPlan
+from catalyst.sources import storage
+from catalyst.sources.lake.scan import latest
 from catalyst.sources.partitions import folder_name, spell_values
 from columnar import Vector
 from columnar import types as t
@@ -44,10 +47,24 @@ _HISTORY = t.StructType.of(
 
 
 @handles(commands.DescribeHistory)
-def refuse_history(command: commands.DescribeHistory, environment: Environment) -> None:
-    found = targets.relation(command.name, environment)
-    raise Unsupported(
-        sub="TABLE_OPERATION", feature=f"DESCRIBE HISTORY on {found.full_name}, which has no log,"
+@handles(commands.Vacuum)
+def refuse_without_log(command: commands.DescribeHistory | commands.Vacuum, environment: Environment) -> None:
+    found, action = (
+        targets.relation(command.name, environment),
+        "VACUUM" if isinstance(command, commands.Vacuum) else "DESCRIBE HISTORY",
+    )
+    raise Unsupported(sub="TABLE_OPERATION", feature=f"{action} on {found.full_name}, which has no log,")
+
+
+@handles_on_lake(commands.Vacuum)
+def vacuum(table: Table, command: commands.Vacuum, environment: Environment) -> LogicalPlan:
+    targets.require(OWN, table, environment)
+    lake = environment.catalog.shared.lake
+    log = lake.log_of(table)
+    lake.check_writable(table, latest(log), environment.settings)
+    paths = log.vacuum(command.hours, command.dry_run)
+    return result(
+        ("path",), [(storage.as_uri(path),) for path in (paths if command.dry_run else [log.location])]
     )
 
 

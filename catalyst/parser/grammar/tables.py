@@ -213,3 +213,8 @@ def create_like(header: Header, like: Name, clauses: Clauses) -> Command:
 @rule("statement : DROP TABLE [IF EXISTS] object_name [PURGE]")
 def drop(if_exists: str | None, name: Name, purge: str | None) -> Command:
     return commands.DropTable(name, bool(if_exists), bool(purge))
+
+
+@rule("statement : VACUUM object_name [RETAIN count HOURS] [DRY RUN]")
+def vacuum(name: Name, hours: int | None, dry_run: str | None) -> Command:
+    return commands.Vacuum(name, hours, bool(dry_run))

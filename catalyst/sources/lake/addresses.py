@@ -6,7 +6,7 @@ Such a table's location is an address, `catalog:NAME/namespace/table`. No path t
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from urllib.parse import quote, unquote
 
 from catalyst.sources import storage
@@ -16,13 +16,23 @@ _SCHEME = "catalog:"
 _SETTINGS = "spark.sql.catalog."
 _SESSION_CATALOG = "spark_catalog"
 
+MetadataFiles = Callable[[str, str], str | None]
+"""From a database and a table to its current metadata file."""
+metastores: dict[str, MetadataFiles] = {}
+
+
+def add_metastore(uris: str, ask: MetadataFiles) -> str:
+    """The metastore that is our own catalog. Gives its name for `address`."""
+    metastores[name := f"{uris}#{len(metastores)}"] = ask
+    return name
+
 
 def is_address(location: str) -> bool:
     return location.startswith(_SCHEME)
 
 
 def address(catalog: str, identifier: Sequence[str]) -> str:
-    """`catalog` is a configured one's name, or a Hive Metastore's `thrift://` URI."""
+    """`catalog` is a configured one's name, or one from `add_metastore`."""
     return _SCHEME + "/".join(quote(part, safe="") for part in (catalog, *identifier))
 
 
@@ -51,7 +61,9 @@ def location_of(name: Sequence[str]) -> str | None:
 
 def catalog_options(catalog: str) -> dict[str, str]:
     """Spark's settings for the catalog, as pyiceberg takes them."""
-    options = {"uri": catalog} if catalog.startswith("thrift://") else configured(f"{_SETTINGS}{catalog}.")
+    options = (
+        {"uri": catalog.rpartition("#")[0]} if catalog in metastores else configured(f"{_SETTINGS}{catalog}.")
+    )
     implementation = options.pop("catalog-impl", "HiveCatalog").rpartition(".")[2].removesuffix("Catalog")
     type = options.get("type", implementation).lower()
     if type == "jdbc":

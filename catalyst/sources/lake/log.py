@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, S
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
+from catalyst.errors import Unsupported
 from catalyst.sources.lake.columns import Column, Layout
 from catalyst.sources.storage import DataFile
 from columnar import Batch, Vector
@@ -74,6 +75,8 @@ class Version:
     """The table's folder."""
     data_folder: str
     """Where new files go."""
+    metadata_file: str | None = None
+    """What a catalog would point to, in a format that has such a file."""
     stores_partition_columns: ClassVar[bool]
 
     def files(self, check: PathCheck) -> Sequence[LakeFile]:
@@ -152,6 +155,10 @@ class TableLog:
         `origins` has the earlier name of each column that is not new.
         """
         raise NotImplementedError
+
+    def vacuum(self, hours: int | None, dry_run: bool) -> Sequence[str]:
+        """Delete the files that no version of the last `hours` needs, and give their paths."""
+        raise Unsupported(sub="TABLE_OPERATION", feature=f"VACUUM on {self.format.title()} tables")
 
     def drop(self) -> None:
         """Take the table out of its Iceberg catalog, if it is in one. The files stay."""

@@ -233,6 +233,17 @@ class DeltaLog(TableLog):
                 alter.set_table_properties(changed, raise_if_not_exists=False, commit_properties=properties)
         return True
 
+    def vacuum(self, hours: int | None, dry_run: bool) -> Sequence[str]:
+        """The library refuses less than the table's delta.deletedFileRetentionDuration."""
+        now = cast(Committed, latest(self))
+        now.check_writable(removes=False, changes_rows=False)
+        # A full run also takes what failed writes left, and is not trusted to tell deletion vectors from that.
+        is_full = "deletionVectors" not in now.features
+        with library_errors(self.location, WriteFailed):
+            paths = self._own_copy(now).vacuum(hours, dry_run, full=is_full)
+        forget_listings()
+        return [f"{self.location}/{path}" for path in paths]
+
     def _own_copy(self, version: Committed) -> DeltaTable:
         """The library moves a table on as it commits, which the readers of `version` must not see."""
         return DeltaTable(self._uri, version.number, storage.library_options(self.location))

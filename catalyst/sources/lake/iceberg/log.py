@@ -54,6 +54,7 @@ class IcebergLog(TableLog):
             metadata = current.metadata
             new = IcebergVersion(current.id, metadata, metadata.current_snapshot(), metadata.schema())
         new.entries, new.read_only = version.entries if version else {}, current.read_only
+        new.metadata_file = current.uri
         new.begin = partial(_transaction, self._pointer, metadata, current.uri)
         self._latest = current, new
         return new
@@ -107,8 +108,11 @@ class IcebergLog(TableLog):
             definition.partitioned_by, schema, (), itertools.count(PARTITION_FIELD_ID_START)
         )
         if isinstance(self._pointer, InCatalog):
-            catalog, name = self._pointer.catalog, self._pointer.identifier
-            return catalog.create_table_transaction(name, schema, partition_spec=spec, properties=properties)
+            with self._pointer.connected() as catalog:
+                name = self._pointer.identifier
+                return catalog.create_table_transaction(
+                    name, schema, partition_spec=spec, properties=properties
+                )
         metadata = new_table_metadata(schema, spec, UNSORTED_SORT_ORDER, uri_of(self.location), properties)
         return _transaction(self._pointer, metadata, "")
 
@@ -147,8 +151,8 @@ class IcebergLog(TableLog):
 
     def drop(self) -> None:
         if isinstance(self._pointer, InCatalog):
-            with library_errors(self.location, WriteFailed):
-                self._pointer.catalog.drop_table(self._pointer.identifier)
+            with library_errors(self.location, WriteFailed), self._pointer.connected() as catalog:
+                catalog.drop_table(self._pointer.identifier)
 
     @contextmanager
     def _committing(self, base: IcebergVersion) -> Iterator[Transaction]:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Hashable, Sequence
-from contextlib import suppress
-from functools import lru_cache
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import NamedTuple
 
 from pyiceberg.catalog import Catalog, load_catalog
@@ -49,7 +48,8 @@ class Pointer:
 
 def pointer_at(location: str) -> Pointer:
     if addresses.is_address(location):
-        return InCatalog(*addresses.parse(location))
+        catalog, identifier = addresses.parse(location)
+        return (InMetastore if catalog in addresses.metastores else InCatalog)(catalog, identifier)
     return Fixed(location) if ".metadata.json" in location[-17:] else InFolder(location)
 
 
@@ -80,7 +80,7 @@ class InFolder(Pointer):
 
     def find(self, known: Current | None) -> Current | None:
         files = [(name, file) for name, file in storage.entries(self._folder) if file]
-        for pattern, read_only in ((_OWN_NAME, None), (_CATALOGS_NAME, "other than through its catalog")):
+        for pattern, read_only in ((_CATALOGS_NAME, "other than through its catalog"), (_OWN_NAME, None)):
             numbered = [(int(match[1]), file) for name, file in files if (match := pattern.fullmatch(name))]
             highest = max((number for number, _ in numbered), default=None)
             newest = [file for number, file in numbered if number == highest]
@@ -113,15 +113,15 @@ class InCatalog(Pointer):
     def __init__(self, catalog: str, identifier: tuple[str, ...]) -> None:
         self._name, self.identifier = catalog, identifier
 
-    @property
-    def catalog(self) -> Catalog:
-        return _connected(self._name, tuple(addresses.catalog_options(self._name).items()))
+    def connected(self) -> AbstractContextManager[Catalog]:
+        return _connected(self._name)
 
     def find(self, known: Current | None) -> Current | None:
-        try:
-            table = self.catalog.load_table(self.identifier)
-        except (NoSuchTableError, NoSuchNamespaceError):
-            return None
+        with self.connected() as catalog:
+            try:
+                table = catalog.load_table(self.identifier)
+            except (NoSuchTableError, NoSuchNamespaceError):
+                return None
         return Current(
             (table.metadata_location, table.metadata.last_updated_ms), table.metadata_location, table.metadata
         )
@@ -129,12 +129,32 @@ class InCatalog(Pointer):
     def commit(
         self, table: Table, requirements: Sequence[TableRequirement], updates: Sequence[TableUpdate]
     ) -> None:
-        named = Table(self.identifier, table.metadata, table.metadata_location, table.io, self.catalog)
-        self.catalog.commit_table(named, tuple(requirements), tuple(updates))
+        with self.connected() as catalog:
+            named = Table(self.identifier, table.metadata, table.metadata_location, table.io, catalog)
+            catalog.commit_table(named, tuple(requirements), tuple(updates))
 
 
-@lru_cache(maxsize=32)
-def _connected(name: str, options: tuple[tuple[str, str], ...]) -> Catalog:
-    if (type := dict(options).get("type")) not in ("rest", "hive", "sql"):
-        raise Unsupported(feature=f"The type of the Iceberg catalog {name}, {type},")
-    return load_catalog(name, **dict(options))
+class InMetastore(InCatalog):
+    """Our own client reads the pointer. The library moves it, under the metastore's lock."""
+
+    def find(self, known: Current | None) -> Current | None:
+        uri = addresses.metastores[self._name](*self.identifier)
+        return _read(DataFile(storage.locate(uri), 0), known, None)._replace(uri=uri) if uri else None
+
+
+_idle: dict[Hashable, list[Catalog]] = {}
+"""The library's catalogs each have one connection and no lock, so a thread borrows one for itself."""
+
+
+@contextmanager
+def _connected(name: str) -> Iterator[Catalog]:
+    options = addresses.catalog_options(name)
+    if options["type"] not in ("rest", "hive", "sql"):
+        raise Unsupported(feature=f"The type of the Iceberg catalog {name}, {options['type']},")
+    idle = _idle.setdefault((name, *options.items()), [])
+    try:
+        catalog = idle.pop()
+    except IndexError:
+        catalog = load_catalog(name, **options)
+    yield catalog
+    idle.append(catalog)

@@ -239,3 +239,27 @@ def test_without_the_extra_the_error_says_what_to_install(db, path, monkeypatch)
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "deltalake", None)
     assert "firesteel[lake]" in db.error(f"SELECT * FROM delta.`{path}`").message
+
+
+def test_a_cached_table_stays_cached_when_its_columns_change(db, path):
+    write_deltalake(path, numbers(1))
+    db(f"CREATE TABLE t USING delta LOCATION '{path}'", "CACHE TABLE t")
+    write_deltalake(path, pa.table({"n": [2], "s": ["x"]}), mode="append", schema_mode="merge")
+    assert db.column("SELECT column_name FROM information_schema.columns WHERE table_name = 't'") == [
+        "n",
+        "s",
+    ]
+    assert (db("SELECT * FROM t"), db.reads_cache("SELECT * FROM t")) == ([(1, None), (2, "x")], True)
+    db("CREATE OR REPLACE TABLE t USING delta AS SELECT 'new' x")
+    assert (db("SELECT * FROM t"), db.reads_cache("SELECT * FROM t"), len(db.cached())) == (
+        [("new",)],
+        True,
+        1,
+    )
+
+
+def test_a_served_folder_is_read_by_its_log(db, tmp_path):
+    for value in (1, 2):
+        write_deltalake(tmp_path / "events", numbers(value), mode="overwrite")
+    assert db.column(f"SELECT n FROM {db.context.serve_path(tmp_path / 'events')}") == [2]
+    assert db.refusal("DELETE FROM events") == "UNSUPPORTED_FEATURE"

@@ -11,6 +11,7 @@ from deltalake import DeltaTable, write_deltalake
 from catalyst.sources.lake.delta import DeltaLog
 from tests.catalyst.sessions import Session
 from tests.catalyst.sources.lake.logs import actions, delete_rows, rows_in
+from thriftserver.admin.backup import back_up
 
 MAPPINGS = ["none", "name", "id"]
 
@@ -251,3 +252,19 @@ def test_dataframes_save_and_load(db, path):
     assert db.context.read.format("delta").load(path).count() == 2
     frame.write.format("delta").mode("overwrite").save(path)
     assert rows(path) == [(1,)]
+
+
+def test_vacuum_deletes_only_what_is_past_retention(db, t):
+    db("INSERT OVERWRITE t VALUES ('a', 9)", "VACUUM t")
+    assert db.refusal("VACUUM t RETAIN 0 HOURS") == "TASK_WRITE_FAILED"
+    db("ALTER TABLE t SET TBLPROPERTIES ('delta.deletedFileRetentionDuration' = 'interval 0 seconds')")
+    assert (len(db("VACUUM t DRY RUN")), len(data_files(t))) == (3, 4)
+    assert (db("VACUUM t RETAIN 0 HOURS", "SELECT * FROM t"), len(data_files(t))) == ([("a", 9)], 1)
+
+
+def test_a_backup_has_the_managed_tables(db, tmp_path):
+    db("CREATE TABLE d USING delta AS SELECT 1 n", "CREATE TABLE i USING iceberg AS SELECT 1 n")
+    back_up(db.context.catalog.shared.store, tmp_path / "copy")
+    with Session.start(tmp_path / "copy") as restored:
+        assert restored("SELECT * FROM d") == [(1,)]
+        assert "cannot be moved" in restored.error("SELECT * FROM i").message

@@ -1,0 +1,51 @@
+"""Delta and Iceberg tables in a metastore. Iceberg's commits need a real one's locks: see scripts/check-metastore."""
+
+import pyarrow as pa
+from click.testing import CliRunner
+from pyiceberg.catalog.sql import SqlCatalog
+
+from thriftserver.cli import main
+
+
+def record_of(metastore, name):
+    return next(record for record in metastore.tables.values() if record.tableName == name)
+
+
+def test_a_delta_table_is_shared(db, elsewhere):
+    db("CREATE TABLE t USING delta PARTITIONED BY (p) AS SELECT 'a' p, 1 n", "CACHE TABLE t")
+    assert elsewhere.column("SELECT column_name FROM information_schema.columns WHERE table_name = 't'") == [
+        "p",
+        "n",
+    ]
+    elsewhere(
+        "ALTER TABLE t ADD COLUMN s STRING",
+        "UPDATE t SET s = 'x'",
+        "ALTER TABLE t SET TBLPROPERTIES (k = 'v')",
+    )
+    assert (db("SELECT * FROM t"), db.reads_cache("SELECT * FROM t")) == ([("a", 1, "x")], True)
+    db("CREATE OR REPLACE TABLE t USING delta AS SELECT 2 n")
+    assert elsewhere("SELECT * FROM t") == [(2,)]
+    assert elsewhere("SELECT n FROM t VERSION AS OF 0") == [(1,)]
+
+
+def test_an_iceberg_table_is_what_its_record_points_to(db, metastore, tmp_path):
+    db("CREATE TABLE t USING iceberg AS SELECT 1L n", "CACHE TABLE t")
+    parameters = record_of(metastore, "t").parameters
+    assert parameters["table_type"] == "ICEBERG"
+    with SqlCatalog("other", uri=f"sqlite:///{tmp_path}/other.db") as other:
+        other.create_namespace("db")
+        table = other.register_table("db.t", parameters["metadata_location"])
+        table.append(pa.table({"n": [2]}))
+    assert db.column("SELECT n FROM t") == [1]
+    parameters["metadata_location"] = table.metadata_location
+    assert (db.column("SELECT n FROM t"), db.reads_cache("SELECT n FROM t")) == ([1, 2], True)
+    assert db("ALTER TABLE t RENAME TO u", "SELECT sum(n) FROM u") == [(3,)]
+
+
+def test_check_lists_what_a_metastore_holds_that_cannot_be_served(db, metastore):
+    db("CREATE TABLE fine USING delta AS SELECT 1 n", "CREATE TABLE acid (n INT) STORED AS ORC")
+    record_of(metastore, "acid").parameters["transactional"] = "true"
+    result = CliRunner().invoke(main, ["check", "--metastore", f"thrift://127.0.0.1:{metastore.port}"])
+    finding, summary = result.output.splitlines()
+    assert "default.acid" in finding and "Hive ACID" in finding
+    assert (result.exit_code, summary) == (1, "Tables and views: 1 can be served, 1 cannot.")
