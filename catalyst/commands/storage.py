@@ -11,6 +11,7 @@ from catalyst.errors import Unsupported
 from catalyst.logical.commands import HiveFormat, Properties
 from catalyst.settings import Setting, Settings
 from catalyst.sources import file_format
+from catalyst.sources.lake import TABLE_FORMATS
 from columnar.types import STRING, StructField, StructType
 
 DEFAULT_SOURCE = Setting(
@@ -59,6 +60,8 @@ def storage_of(
     else:
         provider, format = "hive", _hive_format(hive)
         given |= serde_options(format, dict(hive.serde_properties))
+    if format.lower() in TABLE_FORMATS:
+        return Storage(provider, format.lower(), given, path)
     return Storage(provider, file_format(format, given, settings).name, given, path)
 
 

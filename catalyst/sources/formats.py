@@ -6,6 +6,7 @@ import importlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Protocol
 
+from catalyst.errors import Unsupported
 from catalyst.expressions.semistructured.options import Options
 from catalyst.settings import Settings
 from catalyst.sources.errors import TypeNotStorable, UnknownFormat
@@ -84,6 +85,8 @@ def file_format(name: str, options: Mapping[str, Any], settings: Settings) -> Fi
     short = name.lower()
     if short.startswith("org.apache.spark.sql.") or short == "com.databricks.spark.csv":
         short = short.rpartition(".")[2].removesuffix("fileformat")
+    if short in ("delta", "iceberg"):
+        raise Unsupported(feature=f"Using {short}, which is a format of tables, for plain files")
     if short not in _CLASSES:
         raise UnknownFormat(name=name, known="parquet, orc, csv, json, text, delta and iceberg")
     format: type[FileFormat] = getattr(importlib.import_module(f"{__package__}.{short}"), _CLASSES[short])

@@ -36,6 +36,10 @@ _MAX_COLUMN_ID = "delta.columnMapping.maxColumnId"
 _STATEMENT = "statement"
 """The library calls every commit of files a WRITE, so what it really was goes among the parameters."""
 _TRAVELS_KEPT = 4
+_FEATURE_PROPERTIES = {
+    "delta.enableDeletionVectors": "deletionVectors",
+    "delta.enableChangeDataFeed": "changeDataFeed",
+}
 
 
 class DeltaLog(TableLog):
@@ -127,6 +131,7 @@ class DeltaLog(TableLog):
         if isinstance(replaced, Committed):
             replaced.check_writable(removes=True, changes_rows=False)
             draft.replaced = replaced
+            _keep_protocol(draft, replaced)
         return draft if definition.properties.get(MAPPING_MODE, "none") == "none" else self._mapped(draft)
 
     def _mapped(self, plain: Draft) -> Draft:
@@ -268,6 +273,27 @@ class DeltaLog(TableLog):
             for path in (f"{folder}/{base.number + 1 if base else 0:020}.json", folder, self.location):
                 if os.path.exists(path):
                     storage.sync(path)
+
+
+def _keep_protocol(new: Draft, old: Committed) -> None:
+    """No writer may take a feature from a table, but the library derives a replacement's from its properties."""
+    kept = {key: value for key, value in old.definition.properties.items() if key in _FEATURE_PROPERTIES}
+    new.definition = replace(new.definition, properties={**kept, **new.definition.properties})
+    if _differs_only_in_columns(new, old) or MAPPING_MODE in new.definition.properties:
+        return
+    if 2 < old.writer_version < 7:
+        versions = {"delta.minReaderVersion": str(old.table.protocol().min_reader_version)}
+        versions["delta.minWriterVersion"] = str(old.writer_version)
+        new.definition = replace(new.definition, properties={**new.definition.properties, **versions})
+    implied = {
+        feature
+        for key, feature in _FEATURE_PROPERTIES.items()
+        if new.definition.properties.get(key) == "true"
+    }
+    implied.update(["timestampNtz"] if t.TIMESTAMP_NTZ in new.layout.schema.walk() else [])
+    if lost := old.features - implied - {"appendOnly", "invariants"}:
+        feature = f"Changing more than the columns of {old.root}, which would lose the feature {min(lost)},"
+        raise Unsupported(sub="TABLE_OPERATION", feature=feature)
 
 
 def _differs_only_in_columns(new: DeltaVersion, old: Committed) -> bool:

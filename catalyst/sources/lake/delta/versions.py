@@ -104,8 +104,11 @@ class Committed(DeltaVersion):
         metadata, protocol = table.metadata(), table.protocol()
         for feature in sorted(set(protocol.reader_features or ()) - _READ):
             raise Unsupported(feature=f"The feature {feature} of the Delta table {root}")
-        form = json.loads(table.schema().to_json())
-        super().__init__(root, form, metadata.partition_columns, metadata.description, metadata.configuration)
+        form, properties = json.loads(table.schema().to_json()), metadata.configuration
+        if protocol.min_reader_version != 2 and "columnMapping" not in (protocol.reader_features or ()):
+            properties.pop(MAPPING_MODE, None)  # it counts only if the protocol has the feature
+        super().__init__(root, form, metadata.partition_columns, metadata.description, properties)
+        self.writer_version = protocol.min_writer_version
         self.table, self.number, self.stamp = table, table.version(), stamp
         self.id = (metadata.id, self.number, stamp)
         self.features = set(protocol.writer_features or ())

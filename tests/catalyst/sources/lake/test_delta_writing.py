@@ -117,6 +117,22 @@ def test_replacing_with_other_columns_keeps_the_table_valid(db, t):
     assert len(rows(t)) == 1
 
 
+@pytest.mark.parametrize("property", ["delta.enableDeletionVectors", "delta.enableChangeDataFeed"])
+def test_replacing_takes_no_feature_from_the_protocol(db, path, property):
+    write_deltalake(path, pa.table({"n": [1, 2]}), configuration={property: "true"})
+    if "Vectors" in property:
+        delete_rows(path, [0], "u")
+    before = DeltaTable(path).protocol()
+    db(f"CREATE OR REPLACE TABLE delta.`{path}` COMMENT 'new' AS SELECT 'x' s")
+    after = DeltaTable(path).protocol()
+    assert (after[:2], set(after.writer_features or ())) == (before[:2], set(before.writer_features or ()))
+    assert (
+        db(f"CREATE TEMPORARY VIEW v USING delta OPTIONS (path '{path}')", "SELECT * FROM v")
+        == rows(path)
+        == [("x",)]
+    )
+
+
 @pytest.mark.parametrize("mapping", MAPPINGS)
 def test_column_changes(db, path, mapping):
     db(
