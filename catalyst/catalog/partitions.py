@@ -68,6 +68,19 @@ def within(table: Table, partitions: Sequence[Partition], wanted: Wanted | None)
     return [p for p, row in rows if any(all(meets(row, bound) for bound in bounds) for bounds in wanted)]
 
 
+def covering(table: Table, selections: Sequence[Selection]) -> Wanted | None:
+    """Bounds that all the selected partitions are within."""
+    rows = values_of(
+        table, [tuple(map(selection.get, range(table.partition_count))) for selection in selections]
+    )
+    bounds = tuple(
+        Bound(len(table.data_columns) + place, "=", tuple(sorted(set(values))))
+        for place, (column, values) in enumerate(zip(table.partition_columns, zip(*rows)))
+        if Bound.suits(column.type) and None not in values
+    )
+    return (bounds,) if bounds else None
+
+
 def spellings(
     table: Table, new: Collection[Partition], known: Sequence[Partition]
 ) -> dict[Partition, Partition]:

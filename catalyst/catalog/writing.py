@@ -209,16 +209,22 @@ class Write:
             storage.sync(os.path.dirname(folder))
             storage.sync(os.path.dirname(os.path.dirname(folder)))
 
-    def _current(self, change: Change) -> tuple[Table, tuple[StoredFile, ...]]:
+    def _current(self, staged: _Staged) -> tuple[Table, tuple[StoredFile, ...]]:
+        """The table as it is now. It may lack the partitions that the write has nothing to do with."""
+        change = staged.change
         if change.define:
             return change.table, ()
-        commit = self._catalog.sources.latest(change.table)
+        concerned = [*change.replaces, *(dict(enumerate(partition)) for partition in staged.touched)]
+        can_narrow = self._catalog.store.is_shared and len(self._staged) == 1
+        commit = self._catalog.sources.latest(
+            change.table, partitions.covering(change.table, concerned) if can_narrow else None
+        )
         if commit.table.location != change.table.location:
             raise TableChanged(name=change.table.full_name, sub="METADATA_COLUMNS_MISMATCH")
         return commit.table, commit.files
 
     def _plan_moves(self, staged: _Staged) -> None:
-        table = self._current(staged.change)[0]
+        table = self._current(staged)[0]
         assert table.location
         folders = partitions.folders_of(table)
         staged.spellings = partitions.spellings(table, staged.touched - folders.keys(), list(folders))
@@ -251,7 +257,7 @@ class Write:
             change = staged.change
             if change.define and not change.define(transaction):
                 raise _NoLongerWanted
-            table, files = results.get(change.table.key) or self._current(change)
+            table, files = results.get(change.table.key) or self._current(staged)
             if table.location is None:
                 gone = staged.replaced(table, {file.partition for file in files})
                 files = [f for f in files if f.partition not in gone and f not in change.replaces_files]

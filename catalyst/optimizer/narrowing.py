@@ -13,7 +13,6 @@ from catalyst.logical.plan import LogicalPlan
 from catalyst.logical.rewriting import map_plans
 from catalyst.sources.base import Bound, Snapshots, Source
 from catalyst.trees.rules import Rule
-from columnar.types import DATE, STRING, IntegralType
 
 _MIRRORED = {"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
@@ -56,12 +55,10 @@ def narrow_sources(snapshots: Snapshots) -> Rule:
 
 
 def _bounds(parent: LogicalPlan, table: Relation) -> Iterator[Bound]:
-    """Only on types whose internal values compare in Python as they do in SQL."""
     positions = {
         column.id: position
         for column, position in zip(table.output, table.positions)
-        if position in table.source.narrows_by
-        and (isinstance(column.type, IntegralType) or column.type in (STRING, DATE))
+        if position in table.source.narrows_by and Bound.suits(column.type)
     }
     for term in conjuncts(parent.condition) if isinstance(parent, Filter) else ():
         if (bound := _bound(term)) and bound.column in positions:

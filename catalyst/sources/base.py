@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from columnar import Batch
 from columnar.cache.statistics import ColumnStatistics
 from columnar.lazy import lazy
-from columnar.types import StructType
+from columnar.types import DATE, STRING, DataType, IntegralType, StructType
 
 
 class Split:
@@ -72,6 +72,11 @@ class Bound(NamedTuple):
     column: int
     operator: str
     values: tuple[Any, ...]
+
+    @staticmethod
+    def suits(type: DataType) -> bool:
+        """Whether the type's internal values compare in Python as they do in SQL."""
+        return isinstance(type, IntegralType) or type in (STRING, DATE)
 
 
 Wanted = tuple[tuple[Bound, ...], ...]

@@ -1,7 +1,10 @@
 """Tables, partitions and views that one side makes and the other reads and changes."""
 
+from contextlib import closing
+
+from catalyst.metastore.client import Client
 from scripts.harness.integration import check
-from scripts.harness.integration.stage import Side, Stage, expect
+from scripts.harness.integration.stage import METASTORE, Side, Stage, expect
 
 COLUMNS = "Id INT COMMENT 'key', price DECIMAL(8,2), Code CHAR(3), At TIMESTAMP"
 NESTED = "tags ARRAY<STRING>, box STRUCT<W: INT, h: DOUBLE>"
@@ -106,6 +109,11 @@ def partition_filters_and_paging(stage: Stage) -> None:
     stage.agree("SHOW PARTITIONS t", 310)
     for condition, count in {"n IN (-2, 7) AND s = 's0'": 2, "n < -3": 2, "n >= 302 AND s > 's0'": 2}.items():
         stage.agree(f"SELECT * FROM t WHERE {condition}", count)
+    # A filter that the metastore declined would give the same rows, so ask it for one in the form that we send.
+    text = '((n = -2 or n = 7) and (s = "s0")) or ((n >= 304))'
+    with closing(Client(METASTORE)) as client:
+        found = client.call("get_partitions_by_filter", "partition_filters_and_paging", "t", text, 300)
+    expect(len(found), 3, text)
 
 
 @check

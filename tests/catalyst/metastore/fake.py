@@ -119,7 +119,10 @@ class FakeMetastore:
             values = {key.name: int(value) if key.type.endswith("int") else value for key, value in keys}
             return eval(re.sub(" = ", " == ", text), values)
 
-        return list(filter(passes, self.partitions[database, table].values()))[:most]
+        try:
+            return list(filter(passes, self.partitions[database, table].values()))[:most]
+        except ValueError:
+            raise hive.MetaException("a partition's value is not a number") from None
 
     def add_partitions_req(self, request):
         for partition in request.parts:

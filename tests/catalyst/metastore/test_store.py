@@ -75,6 +75,20 @@ def test_a_metastore_that_cannot_filter_is_asked_for_partitions_by_name(db, meta
     assert metastore.called("get_partitions_by_names")[-1][2] == ["day=3/kind=k1"]
 
 
+def test_a_write_fetches_only_the_partitions_that_it_touches(db, metastore):
+    db(DAYS)
+    metastore.calls.clear()
+    db(
+        "INSERT INTO t VALUES (10, 1, 'k1'), (20, 7, 'k1')",
+        "INSERT OVERWRITE t PARTITION (day = 2, kind) VALUES (30, 'x')",
+    )
+    assert not metastore.called("get_partition_names")
+    assert (
+        db("SELECT sum(n), count(DISTINCT day, kind) FROM t") == [(73, 7)]
+        and len(db("SHOW PARTITIONS t")) == 7
+    )
+
+
 def test_listings_are_paged(db, metastore, monkeypatch):
     monkeypatch.setattr(client, "PAGE", 4)
     db(DAYS, *(f"CREATE TABLE t{i} (n INT)" for i in range(4)))
