@@ -173,7 +173,7 @@ class QueryExecution:
     def schema(self) -> StructType:
         return self.commandExecuted.schema
 
-    def batches(self) -> Generator[Batch, None, None]:
+    def batches(self, may_pause: bool = False) -> Generator[Batch, None, None]:
         """The result, in batches keyed by position. Closing the generator stops the work."""
         if isinstance(result := self.commandExecuted, LocalRelation):
             yield from result.data.split()
@@ -181,7 +181,7 @@ class QueryExecution:
         plan = self.executedPlan
         self.control.running = plan, self.metrics
         with self.running() as run:
-            yield from run.results(plan)
+            yield from run.results(plan, may_pause)
 
     @contextlib.contextmanager
     def running(self) -> Iterator[Run]:

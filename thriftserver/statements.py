@@ -33,7 +33,7 @@ def statement_task(session: Session, request: Struct) -> Task:
             state, request.statement, _parameters(request.parameters), control, settings
         )
         schema = execution.commandExecuted.declared_schema
-        return Answer(schema, execution.batches(), execution.settings.zone)
+        return Answer(schema, execution.batches(may_pause=True), execution.settings.zone)
 
     formatter = thrift_formatter(session)
     if request.canReadArrowResult:

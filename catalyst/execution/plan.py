@@ -15,7 +15,7 @@ from catalyst.control import QueryControl
 from catalyst.errors import TooManyRows
 from catalyst.execution.metrics import Metrics
 from catalyst.execution.runtime_filters import RuntimeFilter
-from catalyst.execution.scheduler import Stream, ThreadPool, in_order
+from catalyst.execution.scheduler import ReadAhead, Stream, ThreadPool, in_order
 from catalyst.execution.spill.workspace import Spool, Workspace
 from catalyst.expressions.base import Attribute, Expression, Literal
 from catalyst.expressions.plan import QueryPlan
@@ -36,7 +36,8 @@ T = TypeVar("T")
 Filters = tuple[RuntimeFilter, ...]
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[Any]]
 
-_ITEMS_FOR_A_SINK = 32
+_FOR_A_SINK = ReadAhead(items=32)
+_FOR_A_READER = ReadAhead(size_of=lambda rows: rows.size)
 _ROWS_WORTH_A_THREAD = 1 << 17
 _COST_WORTH_A_THREAD = 32 << 20
 
@@ -157,7 +158,7 @@ class Run:
 
     def absorb(self, stream: Stream[T]) -> Generator[T, None, None]:
         """The same for a reader that takes them all, if they are held or small: threads may get far ahead."""
-        return in_order(stream, self.pool, self.threads, self.control, _ITEMS_FOR_A_SINK)
+        return in_order(stream, self.pool, self.threads, self.control, _FOR_A_SINK)
 
     def parallel(self, work: Callable[[Any], T], items: Sequence[Any]) -> Iterator[T]:
         return self.iterate(Stream.of(items).map(work))
@@ -170,19 +171,25 @@ class Run:
         """As much as memory allows, or less if the rows are worth sharing out among the threads."""
         return min(self.space.piece_cost, max(rows.cost // self.threads, _COST_WORTH_A_THREAD))
 
-    def results(self, plan: PhysicalPlan) -> Iterator[Batch]:
+    def results(self, plan: PhysicalPlan, may_pause: bool = False) -> Iterator[Batch]:
         """The rows of `plan` in order, in batches that are keyed by position and need no more work."""
         positions = range(len(plan.ids))
-        return self.batches(self.open(plan).map(lambda batch: batch.rekeyed(plan.ids, positions)))
+        return self.batches(self.open(plan).map(lambda batch: batch.rekeyed(plan.ids, positions)), may_pause)
 
-    def batches(self, stream: Stream[Batch]) -> Generator[Batch, None, None]:
-        """Like `iterate`, for a reader that may pause: what is made ahead of it can move to disk."""
-        if stream.count == 1 or self.threads == 1:
+    def batches(self, stream: Stream[Batch], may_pause: bool = False) -> Generator[Batch, None, None]:
+        """Like `iterate`, but what is made ahead of the reader is counted, and can move to disk.
+
+        A reader that `may_pause` for long gets small batches, since the one that it has cannot move.
+        """
+        if not may_pause and (stream.count == 1 or self.threads == 1):
             yield from self.iterate(stream.map(Batch.loaded))
             return
-        with closing(self.iterate(stream.map(self.space.hold))) as waiting:
-            for held in waiting:
-                yield held.get().loaded()
+        held = stream.map(
+            self.space.hold_in_small_parts if may_pause else lambda b: Spool([self.space.hold(b)])
+        )
+        with closing(in_order(held, self.pool, self.threads, self.control, _FOR_A_READER)) as waiting:
+            for rows in waiting:
+                yield from map(Batch.loaded, rows.batches())
 
     def rows_of(self, plan: LogicalPlan) -> Iterator[Batch]:
         """The results of a cached plan, computed afresh."""

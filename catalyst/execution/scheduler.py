@@ -15,7 +15,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, chain
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from catalyst.control import QueryControl
 from catalyst.expressions.partitions import Partition, within
@@ -28,7 +28,7 @@ STACK_BYTES = 256 << 20
 """Plans and expressions are walked recursively. Only the pages that are touched cost memory."""
 
 _MORSELS_PER_THREAD = 4
-_ITEMS_PER_MORSEL = 2
+_WAITING_BYTES_PER_THREAD = 12 << 20
 
 
 @dataclass(frozen=True)
@@ -110,23 +110,30 @@ class ThreadPool:
 
 
 class _Morsel:
-    __slots__ = ("busy", "done", "error", "items", "number", "ready")
+    __slots__ = ("busy", "done", "error", "items", "number", "ready", "size")
 
     def __init__(self, number: int) -> None:
         self.number = number
         self.items: Iterator[Any] | None = None
         self.ready: deque[Any] = deque()
         self.error: BaseException | None = None
+        self.size = 0
         self.busy = self.done = False
 
 
-def in_order(
-    stream: Stream[T], pool: ThreadPool, threads: int, control: QueryControl, ahead: int = _ITEMS_PER_MORSEL
-) -> Generator[T, None, None]:
-    """The stream's items in order, with up to `ahead` of each later morsel made meanwhile.
+class ReadAhead(NamedTuple):
+    """How far threads may get ahead of a stream's reader."""
 
-    An error comes in its turn too.
-    """
+    items: int = 2
+    """Of one morsel."""
+    size_of: Callable[[Any], int] = lambda item: 0
+    """No further morsel starts while the waiting items are too large by this measure."""
+
+
+def in_order(
+    stream: Stream[T], pool: ThreadPool, threads: int, control: QueryControl, ahead: ReadAhead | None = None
+) -> Generator[T, None, None]:
+    """The stream's items in order, with later morsels worked on meanwhile. An error comes in its turn too."""
     run, read = control.tasks_known, stream.read
     stream = Stream(
         stream.count,
@@ -138,7 +145,7 @@ def in_order(
     control.tasks_known += stream.count
     if stream.count > 1 and threads > 1:
         pool.ensure(threads - 1)
-        yield from _Window(stream, pool, threads, control, ahead).consume()
+        yield from _Window(stream, pool, threads, control, ahead or ReadAhead()).consume()
         return
     for morsel in range(stream.count):
         control.check()
@@ -152,11 +159,12 @@ class _Window(Generic[T]):
     """The morsels of one stream that have been started and not yet consumed."""
 
     def __init__(
-        self, stream: Stream[T], pool: ThreadPool, threads: int, control: QueryControl, ahead: int
+        self, stream: Stream[T], pool: ThreadPool, threads: int, control: QueryControl, ahead: ReadAhead
     ) -> None:
         self._stream, self._pool, self._control, self._ahead = stream, pool, control, ahead
         self._capacity = threads * _MORSELS_PER_THREAD
         self._is_reader_away = False
+        self._most_waiting = threads * _WAITING_BYTES_PER_THREAD
         self._absent_helpers = threads - 1
         self._morsels: deque[_Morsel] = deque()
         self._started = 0
@@ -188,7 +196,7 @@ class _Window(Generic[T]):
     def _take_ready(self) -> deque[T] | None:
         if not self._morsels or (head := self._morsels[0]).busy or not (head.ready or head.done):
             return None
-        ready, head.ready = head.ready, deque()
+        ready, head.ready, head.size = head.ready, deque(), 0
         if head.error is not None and not ready:
             raise head.error
         if head.done and head.error is None:
@@ -213,7 +221,9 @@ class _Window(Generic[T]):
         capacity = 1 if self._started in self._stream.barriers else self._capacity
         if self._is_reader_away:  # many clients read one page and no more, so a lead has to be earned
             capacity = min(capacity, 1 + self._started - len(self._morsels))
-        return self._started < self._stream.count and len(self._morsels) < capacity
+        if self._started == self._stream.count or len(self._morsels) >= capacity:
+            return False
+        return sum(morsel.size for morsel in self._morsels) < self._most_waiting
 
     def _invite_helpers(self) -> None:
         while self._absent_helpers and self._has_room():
@@ -235,7 +245,8 @@ class _Window(Generic[T]):
                 morsel.items = iter(self._stream.read(morsel.number))
             for item in morsel.items:
                 morsel.ready.append(item)
-                if len(morsel.ready) >= self._ahead or self._closed or self._control.cancelled:
+                morsel.size += self._ahead.size_of(item)
+                if len(morsel.ready) >= self._ahead.items or self._closed or self._control.cancelled:
                     break
             else:
                 morsel.done = True

@@ -6,6 +6,8 @@ import contextlib
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 
+import numpy as np
+
 from catalyst.control import QueryControl
 from catalyst.errors import Cancelled
 from catalyst.execution.scheduler import Stream
@@ -20,6 +22,7 @@ _BYTES_PER_ROW = 48
 """For the hashes, codes and row numbers that sorting, grouping or indexing a row takes."""
 _SMALLEST_PIECE, _LARGEST_PIECE = 1 << 20, 128 << 20
 _PIECES_PER_THREAD = 8
+_SMALL_PART = 2 << 20
 _NEGLIGIBLE = 64 << 10
 
 
@@ -161,6 +164,15 @@ class Workspace:
         if batch.length <= BATCH_ROWS and cost_of(size, batch.length) <= self.piece_cost:
             return [self._held(batch, size, self._charge(size))]
         return self.hold_views(list(batch.split(self.rows_in_part(size, batch.length))), size)
+
+    def hold_in_small_parts(self, batch: Batch) -> Spool:
+        """Each part is copied as it is read, so that a reader of one does not keep the rest in memory."""
+        batch = batch.loaded()
+        size = sum(map(self._size, batch.vectors()))
+        if size <= 4 * _SMALL_PART:
+            return Spool([self._held(batch, size, self._charge(size))])
+        rows, step = np.arange(batch.length), max(batch.length * _SMALL_PART // size, 1)
+        return Spool(self.hold_views([batch.take(rows[at : at + step]) for at in rows[::step]], size))
 
     def rows_in_part(self, size: int, rows: int) -> int:
         return min(max(self.piece_cost * rows // (2 * cost_of(size, rows)), 1), BATCH_ROWS)
