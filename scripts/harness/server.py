@@ -44,12 +44,7 @@ class Server:
     pid: int
     port: int
     http_port: int
-<<<<<<< HEAD
     log: Path
-=======
-    greeting: str = ""
-    """What it printed when it started."""
->>>>>>> 5d31d29 (Add a benchmark of the cluster, and free uncached rows without waiting for the collector)
 
     def connect(self) -> Connection:
         return Connection(self.port)
@@ -80,11 +75,7 @@ def serving(*arguments: str) -> Iterator[Server]:
                 if process.poll() is not None:
                     sys.exit(Path(log.name).read_text())
                 time.sleep(0.02)
-<<<<<<< HEAD
             yield Server(process.pid, int(found[1]), int(found[2]), Path(log.name))
-=======
-            yield Server(process.pid, int(found[1]), int(found[2]), Path(log.name).read_text())
->>>>>>> 5d31d29 (Add a benchmark of the cluster, and free uncached rows without waiting for the collector)
         finally:
             process.terminate()
             process.wait()
