@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 FIRST_PAGE_ROWS = 1000
-_KEPT_TEXT = 10_000  # characters of a statement, for listings
+KEPT_TEXT = 10_000  # characters of a statement, for listings
 
 
 class State(enum.IntEnum):
@@ -91,7 +91,7 @@ class Operation:
         self.handle = Handle.new()
         self.session = session
         self.kind = task.kind
-        self.text = task.text[:_KEPT_TEXT]
+        self.text = task.text[:KEPT_TEXT]
         self.control = QueryControl()
         self.state = State.RUNNING
         self.error: SqlError | None = None

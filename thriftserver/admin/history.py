@@ -14,14 +14,13 @@ import psutil
 
 from columnar.memory import MemoryBudget
 from thriftserver.admin.statements import Statement
-from thriftserver.operations import Operation
+from thriftserver.operations import KEPT_TEXT, Operation
 
 log = logging.getLogger("thriftserver.statements")
 
 SECONDS_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 60, 600)
 _RECENT_STATEMENTS = 200
 _MEMORY_SAMPLES = 900
-_LARGE_STATEMENT = 5000
 
 
 class MemorySample(NamedTuple):
@@ -45,8 +44,8 @@ class History:
     def record(self, operation: Operation) -> None:
         statement = Statement(operation)
         facts = statement.facts
-        if len(operation.text) > _LARGE_STATEMENT:
-            statement.operators()  # its plan may be large too
+        if len(operation.text) == KEPT_TEXT:
+            statement.operators()  # so long a statement's plan may be too large to keep
         with self._lock:
             self._recent.append(statement)
             self.outcomes[facts["outcome"]] += 1

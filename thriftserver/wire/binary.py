@@ -21,6 +21,7 @@ from thriftserver.wire.messages import (
 _START, _OK, _BAD, _COMPLETE = 1, 2, 3, 5  # the status byte of a SASL message
 _THRIFT_FIRST_BYTE = 0x80
 _MAX_SASL_MESSAGE = 1 << 16
+_SLOWEST_BYTES_PER_SECOND = 1 << 16
 _UNSUPPORTED = {
     b"GSSAPI": "Kerberos (GSSAPI) is not supported",
     b"DIGEST-MD5": "Delegation tokens (DIGEST-MD5) are not supported",
@@ -78,8 +79,8 @@ class BinaryTransport:
         limits = self._limits
 
         def read(size: int) -> bytes:
-            if size > 1 << 16:  # a large request that keeps arriving is not stalled
-                connection.allow(limits.stalled_seconds + size / (1 << 16))
+            if size > _SLOWEST_BYTES_PER_SECOND:  # a large request that keeps arriving is not stalled
+                connection.allow(limits.stalled_seconds + size / _SLOWEST_BYTES_PER_SECOND)
             return stream.read(size)
 
         def send(reply: bytes) -> None:
@@ -110,8 +111,9 @@ class BinaryTransport:
             connection.on_hangup = hang_up
             reply = self._endpoint.answer(connection, call)
             connection.on_hangup = None
-            connection.allow(limits.idle_session_seconds)
+            connection.allow(limits.stalled_seconds + len(reply) / _SLOWEST_BYTES_PER_SECOND)
             send(reply)
+            connection.allow(limits.idle_session_seconds)
             del call, reply  # an idle connection keeps no page
             connection.replied()
 
