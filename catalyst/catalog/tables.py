@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import itertools
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -22,10 +21,10 @@ from catalyst.errors import TableNotFound
 from catalyst.expressions.semistructured.options import Options
 from catalyst.settings import CASE_SENSITIVE, TIME_ZONE, Settings
 from catalyst.sources import DataFile, FileFormat, file_format, storage
-from catalyst.sources.base import Snapshot, Source, Split, Wanted
+from catalyst.sources.base import Source, Split, Wanted
 from catalyst.sources.errors import FileChanged
 from catalyst.sources.listing import Listing
-from catalyst.sources.stores.urls import is_url
+from catalyst.sources.outline import OutlinedSnapshot, WholeFile
 from columnar.lazy import lazy
 from columnar.types import StructType
 
@@ -188,7 +187,7 @@ def _shape_of(table: Table) -> object:
     return table.schema, table.partition_count, table.zone, stored
 
 
-class TableSnapshot(Snapshot):
+class TableSnapshot(OutlinedSnapshot):
     """It holds its commit and its era, and with them the files that later writes replace."""
 
     def __init__(
@@ -203,50 +202,54 @@ class TableSnapshot(Snapshot):
         self.version = (commit.version, listed) if location else commit.version
         self._source, self._is_whole = source, is_whole
         self._place = (location, location.era) if location else None
-
-    @property
-    def splits(self) -> Sequence[Split]:
-        return self._splits
+        self.has_outline = bool(commit.table.partition_count)
 
     @lazy
-    def _splits(self) -> list[Split]:
-        source, table = self._source, self.commit.table
-        found = dict(self._committed.values())
-        splits = list(itertools.chain.from_iterable(found.values()))
-        if self._place:
-            format = source.format or format_of(table, Settings({TIME_ZONE.key: table.zone}))
-            new = [file for file in self.listed if is_url(file.path) and file not in source.splits_by_file]
-            known = source.splits_by_file | dict(
-                zip(new, storage.for_each(partial(cut, source.table, format), new))
-            )
-            for file in self.listed:
-                follower = Follower(source.table, format, file, *self._place)
-                try:
-                    pieces = found[file] = known.get(file) or cut(source.table, format, file)
-                except FileChanged as error:
-                    pieces = follower.retired_splits(error)
-                splits += [FolderSplit(piece, number, follower) for number, piece in enumerate(pieces)]
-        seen = {file.partition for file in self.listed}
-        others = (
-            {}
-            if self._is_whole
-            else {f: s for f, s in source.splits_by_file.items() if f.partition not in seen}
-        )
-        source.splits_by_file = others | found
-        return splits
+    def whole_files(self) -> Sequence[WholeFile]:
+        source = self._source
+        files = [*self._committed.values(), *(self._whole(file, self._cut_listed) for file in self.listed)]
+        present, seen = {whole.file for whole in files}, {file.partition for file in self.listed}
+        source.splits_by_file = {
+            file: splits
+            for file, splits in source.splits_by_file.copy().items()
+            if file in present or not (self._is_whole or file.partition in seen)
+        }
+        return files
 
     def splits_of(self, file: StoredFile) -> Sequence[Split]:
-        return self._committed[file][1]
+        return self._committed[file].parts
 
     @lazy
-    def _committed(self) -> dict[StoredFile, tuple[DataFile, Sequence[Split]]]:
+    def _committed(self) -> dict[StoredFile, WholeFile]:
         source, files = self._source, self.commit.files
         if not files:
             return {}
-        format, folder = managed_format(), str(source.sources.store.folder.of_table(source.table.key))
+        folder = str(source.sources.store.folder.of_table(source.table.key))
         values = source.values_of([file.partition for file in files])
-        located = [DataFile(f"{folder}/{file.name}", file.size, values[file.partition]) for file in files]
-        return {
-            stored: (file, source.splits_by_file.get(file) or cut(source.table, format, file))
-            for stored, file in zip(files, located)
-        }
+        opening = partial(_known, source, managed_format())
+        return {f: self._whole(DataFile(f"{folder}/{f.name}", f.size, values[f.partition]), opening) for f in files}
+
+    def _whole(self, file: DataFile, opening: Callable[[DataFile], Sequence[Split]]) -> WholeFile:
+        return WholeFile(file, dict(enumerate(file.partition, len(self._source.table.data_columns))), opening)
+
+    @lazy
+    def _cut_listed(self) -> Callable[[DataFile], Sequence[Split]]:
+        source, table, place = self._source, self.commit.table, self._place
+        format = source.format or format_of(table, Settings({TIME_ZONE.key: table.zone}))
+
+        def opening(file: DataFile) -> Sequence[Split]:  # no cycle, which would put off freeing the files
+            assert place
+            follower = Follower(source.table, format, file, *place)
+            try:
+                pieces = _known(source, format, file)
+            except FileChanged as error:
+                pieces = follower.retired_splits(error)
+            return [FolderSplit(piece, number, follower) for number, piece in enumerate(pieces)]
+
+        return opening
+
+
+def _known(source: TableSource, format: FileFormat, file: DataFile) -> Sequence[Split]:
+    if (splits := source.splits_by_file.get(file)) is None:
+        splits = source.splits_by_file[file] = cut(source.table, format, file)
+    return splits

@@ -149,7 +149,7 @@ class FileScanExec(PruningScan):
         return Pieces("splits", rows, statistics, ranges, read, splits=splits)
 
     def _splits(self, run: Run, snapshot: Snapshot) -> Sequence[Split]:
-        """Without those of the files that a table's log rules out, which are never opened."""
+        """Without those of the files that a table's log or partitions rule out, which are never opened."""
         if not snapshot.has_outline or not run.settings[CACHE_PRUNING] or not (files := snapshot.outline):
             return snapshot.splits
 

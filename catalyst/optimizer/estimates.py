@@ -141,8 +141,8 @@ class Estimator:
         return self(plan.children[0]) if plan.children else Estimate(1000, {})
 
     def _of_files(self, plan: op.Relation) -> Estimate:
-        splits = self.snapshots[plan.source].outline
-        rows = sum(split.size / _BYTES_PER_TEXT_ROW if split.rows is None else split.rows for split in splits)
+        splits, times = self.snapshots[plan.source].sample()
+        rows = times * sum(s.size / _BYTES_PER_TEXT_ROW if s.rows is None else s.rows for s in splits)
         some: Sequence[Split] = [*splits[:: len(splits) // _MOST_SPLITS_CONSULTED + 1], *splits[-1:]]
 
         @cache

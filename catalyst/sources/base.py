@@ -53,6 +53,10 @@ class Snapshot:
         """The same rows, in larger splits if that spares opening files: a table's log describes each whole."""
         return self.splits
 
+    def sample(self) -> tuple[Sequence[Split], float]:
+        """Splits to estimate from, and how many times as much there is in all."""
+        return self.outline, 1.0
+
     def splits_in(self, some: Sequence[Split]) -> Sequence[Split]:
         """Those of `splits` that make up some of `outline`."""
         return some

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from catalyst.expressions.semistructured.options import Options
 from catalyst.settings import Settings
-from catalyst.sources import partitions, storage
-from catalyst.sources.base import Snapshot, Source, Split
+from catalyst.sources import partitions
+from catalyst.sources.base import Source, Split
 from catalyst.sources.errors import CannotInferSchema, DuplicateColumn
 from catalyst.sources.formats import FileFormat, Piece, file_format
 from catalyst.sources.listing import Listed, Listing
+from catalyst.sources.outline import OutlinedSnapshot, WholeFile
 from catalyst.sources.storage import DataFile
 from columnar import Batch, Constant
 from columnar.batch import Column
@@ -89,7 +90,7 @@ def _pieces(shape: _Shape, file: DataFile) -> Sequence[Piece]:
     return shape.format.pieces(file, shape.stored_schema)
 
 
-class FileSnapshot(Snapshot):
+class FileSnapshot(OutlinedSnapshot):
     """These files, whose columns are matched to `schema` by name. One that a file lacks is NULL.
 
     Each file's `partition` holds the values of `partition_columns`, which are named as in `schema`. Each split
@@ -107,20 +108,17 @@ class FileSnapshot(Snapshot):
         self.files = tuple(files)
         self.version = self.files if version is None else version
         self._shape = _Shape(format, schema, tuple(map(schema.names.index, partition_columns)))
-
-    @property
-    def splits(self) -> Sequence[Split]:
-        return self._splits
+        self.has_outline = bool(partition_columns)
 
     @lazy
-    def _splits(self) -> list[Split]:
-        shape = self._shape
-        cut = storage.for_each(lambda file: shape.format.pieces(file, shape.stored_schema), self.files)
-        return [
-            _FileSplit(shape, file, number, piece)
-            for file, pieces in zip(self.files, cut)
-            for number, piece in enumerate(pieces)
-        ]
+    def whole_files(self) -> Sequence[WholeFile]:
+        positions, cut = self._shape.partition_positions, partial(_cut, self._shape)
+        return [WholeFile(file, dict(zip(positions, file.partition)), cut) for file in self.files]
+
+
+def _cut(shape: _Shape, file: DataFile) -> list[Split]:
+    pieces = shape.format.pieces(file, shape.stored_schema)
+    return [_FileSplit(shape, file, number, piece) for number, piece in enumerate(pieces)]
 
 
 @dataclass(frozen=True)

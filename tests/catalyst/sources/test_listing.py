@@ -78,6 +78,13 @@ def test_partition_folders_give_typed_values(folder, read, texts, type, values):
     assert read(query="SELECT typeof(p), string(p) FROM v") == [(type, value) for value in values]
 
 
+def test_filters_on_a_null_partition(folder, read):
+    folder("p=1/a", "p=1/b", "p=__HIVE_DEFAULT_PARTITION__/c")
+    counts = {"p IS NULL": 1, "p IS NOT NULL": 2, "p <> 1": 0, "NOT p <=> 1": 1, "value LIKE '%c' OR p = 2": 1}
+    for condition, count in counts.items():
+        assert read(query=f"SELECT count(*) FROM v WHERE {condition}") == [(count,)]
+
+
 def test_a_base_path_keeps_the_partition_columns_above_a_path(folder, read, tmp_path):
     folder("a=1/b=2/f", "a=3/b=4/f")
     assert read("a=1") == [("a=1/b=2/f", 2)]
@@ -90,6 +97,11 @@ def test_a_partition_that_a_filter_rules_out_is_not_opened(folder, sql, tmp_path
         (tmp_path / part / "f").write_bytes(content)
     sql(f"INSERT OVERWRITE DIRECTORY '{tmp_path}/p=1' USING parquet SELECT 7 AS n")
     assert sql(f"SELECT n FROM parquet.`{tmp_path}` WHERE p = 1") == [(7,)]
+    table = f"parquet.`{tmp_path}`"
+    assert sql(f"SELECT count(*) FROM {table} a JOIN {table} b USING (n) WHERE a.p < 2 AND b.p = 1") == [(1,)]
+    sql(f"CREATE TABLE t (n INT, p INT) USING parquet PARTITIONED BY (p) LOCATION '{tmp_path}'")
+    sql("MSCK REPAIR TABLE t")
+    assert sql("SELECT n FROM t WHERE p = 1") == [(7,)]
     with pytest.raises(SqlError, match="p=2/f"):
         sql(f"SELECT n FROM parquet.`{tmp_path}`")
 
