@@ -17,7 +17,7 @@ from catalyst.expressions.casts import Mode, convert
 from catalyst.expressions.semistructured.options import Options
 from catalyst.expressions.semistructured.scalars import is_among, matches, replaced, unpadded
 from catalyst.expressions.semistructured.texts import glued, listed, or_else
-from catalyst.settings import Settings
+from catalyst.settings import TIME_ZONE, Settings
 from catalyst.sources.formats import FileFormat, FileWriter, Piece
 from catalyst.sources.lines import LineWriter, Range, TextFiles
 from catalyst.sources.storage import DataFile
@@ -52,6 +52,7 @@ class HiveTextFormat(FileFormat):
     escape: str
     null: str
     zone: str
+    """As in Spark, timestamps are clock readings in the machine's zone, whatever the session's."""
     header_lines: int
 
     name = "hivetext"
@@ -75,7 +76,7 @@ class HiveTextFormat(FileFormat):
             separators + _DEEPER_SEPARATORS,
             options.get("escape.delim", "", _byte),
             options.get("serialization.null.format", "\\N"),
-            settings.zone,
+            TIME_ZONE.default,
             options.get("skip.header.line.count", 0, _header_lines),
         )
 

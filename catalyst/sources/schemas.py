@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from catalyst.expressions.casts import Mode, convert
+from catalyst.sources import variants
 from catalyst.sources.errors import CannotMergeSchemas
 from columnar import Constant, Vector, nested
 from columnar import types as t
@@ -77,6 +78,8 @@ def conform(vector: Vector, declared: t.DataType, case_sensitive: bool) -> Vecto
             offsets, elements = nested.list_parts(vector)
             elements = conform(elements, declared.element, case_sensitive)
             return nested.make_lists(declared, offsets, elements, vector.valid)
+        case t.StructType(), t.VariantType() if variants.is_stored(stored):
+            return variants.decoded(vector)
         case t.StructType(), t.StructType():
             fields = []
             for field in declared.fields:

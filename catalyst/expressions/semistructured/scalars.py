@@ -23,7 +23,7 @@ from columnar.vector import interleave
 
 _WRITTEN = {
     t.DATE: "yyyy-MM-dd",
-    t.TIMESTAMP: "yyyy-MM-dd'T'HH:mm:ss.SSSXXX",
+    t.TIMESTAMP: "yyyy-MM-dd'T'HH:mm:ss.SSSXXXXX",
     t.TIMESTAMP_NTZ: "yyyy-MM-dd'T'HH:mm:ss.SSS",
 }
 _COMMA_LANGUAGES = {"da", "de", "el", "es", "id", "it", "nl", "pt", "ro", "tr", "vi"}

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from catalyst.expressions.semistructured.options import Options
 from catalyst.expressions.semistructured.schema_json import type_to_json
 from catalyst.settings import Settings, one_of
-from catalyst.sources import schemas, storage
+from catalyst.sources import schemas, storage, variants
 from catalyst.sources.errors import ReadFailed
 from catalyst.sources.formats import FileFormat, FileWriter, Piece
 from catalyst.sources.legacy_calendar import Rebase
@@ -97,7 +97,7 @@ class ParquetFormat(FileFormat):
         return f"{_CODECS[self.codec]}.parquet"
 
     def holds(self, type: t.DataType) -> bool:
-        return super().holds(type) and type != t.StructType()
+        return type == t.VARIANT or (super().holds(type) and type != t.StructType())
 
     def writer(self, path: str, schema: t.StructType) -> FileWriter:
         return _Writer(path, schema, self.codec)
@@ -263,10 +263,11 @@ class _Writer:
     """Each call of `write` makes one row group."""
 
     def __init__(self, path: str, schema: t.StructType, codec: str) -> None:
-        self._names = schema.names
+        empty = [Vector.from_list(type, []) for type in schema.types]
+        self._schema = pa.schema(zip(schema.names, (variants.exported(vector).type for vector in empty)))
         self._writer = pq.ParquetWriter(
             pa.OSFile(path.encode(errors="surrogateescape"), "wb"),
-            bridge.export_schema(schema),
+            self._schema,
             compression={"uncompressed": "none", "lz4_raw": "lz4"}.get(codec, codec),
             data_page_version="1.0",
             store_schema=False,
@@ -276,7 +277,7 @@ class _Writer:
         self._writer.add_key_value_metadata({SPARK_SCHEMA: json.dumps(type_to_json(schema))})
 
     def write(self, columns: Sequence[Vector]) -> None:
-        self._writer.write_batch(bridge.export_batch(columns, self._names))
+        self._writer.write_batch(pa.record_batch(list(map(variants.exported, columns)), schema=self._schema))
 
     def close(self) -> None:
         with self._writer.where:

@@ -140,11 +140,10 @@ class Column:
     def _keep(self, cells: Vector) -> None:
         kept: list[Notation] = []
         for notation in self.fitting:
-            if any(_implies(known, notation) for known in kept):
+            may_fit = not kept or notation.convention  # no other can read what a kept one does
+            is_implied = any(_implies(known, notation) for known in kept)
+            if is_implied or (may_fit and not notation.read(cells, "UTC").null_count):
                 kept.append(notation)
-            elif not kept or notation.convention:  # anything else cannot read what another notation does
-                if not notation.read(cells, "UTC").null_count:
-                    kept.append(notation)
         self.fitting = kept
 
     @property

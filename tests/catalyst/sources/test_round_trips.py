@@ -73,6 +73,19 @@ def test_partition_values_survive_as_folder_names(db, tmp_path):
     assert db(f"SELECT * FROM json.`{tmp_path}/t` ORDER BY n") == db(rows)
 
 
+def test_a_char_column_is_padded_although_the_file_is_not(db, tmp_path):
+    db(f"INSERT OVERWRITE DIRECTORY '{tmp_path}/t' USING parquet SELECT 'é' AS c")
+    db(f"CREATE TABLE t (c CHAR(3)) USING parquet LOCATION '{tmp_path}/t'")
+    assert db("SELECT c FROM t WHERE c = 'é'") == [("é  ",)]
+
+
+@pytest.mark.parametrize("storage", ["USING csv", "USING json", "USING orc", "STORED AS TEXTFILE"])
+def test_an_instant_is_the_same_for_sessions_in_other_zones(db, tmp_path, storage):
+    instant = "TIMESTAMP'1880-01-01 10:00:00Z'"  # when New York's offset had seconds
+    db("SET TIME ZONE 'America/New_York'", f"CREATE TABLE t {storage} LOCATION '{tmp_path}/t' AS SELECT {instant} v")
+    assert db.another()("TABLE t") == db(f"SELECT {instant}")
+
+
 def test_a_type_that_a_format_cannot_hold_is_refused(db):
     assert (
         db.refusal("CREATE TABLE t USING csv AS SELECT array(1) a") == "UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE"
