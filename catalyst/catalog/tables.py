@@ -227,7 +227,10 @@ class TableSnapshot(OutlinedSnapshot):
         folder = str(source.sources.store.folder.of_table(source.table.key))
         values = source.values_of([file.partition for file in files])
         opening = partial(_known, source, managed_format())
-        return {f: self._whole(DataFile(f"{folder}/{f.name}", f.size, values[f.partition]), opening) for f in files}
+        return {
+            f: self._whole(DataFile(f"{folder}/{f.name}", f.size, values[f.partition]), opening)
+            for f in files
+        }
 
     def _whole(self, file: DataFile, opening: Callable[[DataFile], Sequence[Split]]) -> WholeFile:
         return WholeFile(file, dict(enumerate(file.partition, len(self._source.table.data_columns))), opening)

@@ -19,7 +19,13 @@ class InvalidReset(ParseError):
     template = "Write RESET or RESET key, with `backquotes` around an odd key."
 
 
-_COMMENTS = r"(?:\s++|--[^\n]*+|/\*(?:(?!\*/).)*+\*/)*+"
+def _bracketed(depth: int) -> str:
+    """A comment, with others nested in it."""
+    inner = rf"(?!/\*\+){_bracketed(depth - 1)}|" if depth else ""
+    return rf"/\*(?:{inner}(?!\*/|/\*(?!\+)).)*+\*/"
+
+
+_COMMENTS = rf"(?:\s++|--[^\r\n]*+|{_bracketed(4)})*+"
 _START = re.compile(
     rf"{_COMMENTS}(RESET|SET(?!\s+(?:TIME\s+ZONE\b|(?:CATALOG|VAR|VARIABLE)\s+[^\s=])))\b{_COMMENTS}",
     re.IGNORECASE | re.DOTALL,

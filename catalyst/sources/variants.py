@@ -76,7 +76,9 @@ def _quoted(text: str) -> str:
 
 
 def _typed(letter: str, value: Any) -> str:
-    text = value.decode(errors="surrogateescape") if isinstance(value, bytes) else json.dumps(value).strip('"')
+    text = (
+        value.decode(errors="surrogateescape") if isinstance(value, bytes) else json.dumps(value).strip('"')
+    )
     return _quoted(_MARK + letter + text)
 
 
@@ -151,7 +153,9 @@ def exported(values: Vector) -> pa.Array:
         return bridge.export_array(values)
     nulls = pa.array(~values.valid_mask)
     if isinstance(type, t.StructType):
-        return pa.StructArray.from_arrays(list(map(exported, nested.struct_fields(values))), type.names, mask=nulls)
+        return pa.StructArray.from_arrays(
+            list(map(exported, nested.struct_fields(values))), type.names, mask=nulls
+        )
     if isinstance(type, t.ArrayType | t.MapType):
         offsets, elements = nested.list_parts(values)
         starts = pa.array(offsets, pa.int32())
@@ -202,7 +206,11 @@ def _binary(value: Any, keys: dict[str, int]) -> bytes:
         id, content = _primitive(value)
         if id == _STRING and len(content) < 64:
             return bytes([len(content) << 2 | _SHORT_STRING]) + content
-        return bytes([id << 2]) + (struct.pack("<I", len(content)) if id in (_BINARY, _STRING) else b"") + content
+        return (
+            bytes([id << 2])
+            + (struct.pack("<I", len(content)) if id in (_BINARY, _STRING) else b"")
+            + content
+        )
     is_large = len(value) > 255
     if isinstance(value, dict):
         names = sorted(value, key=lambda name: name.encode("utf-16-be", "replace"))  # Spark searches them so
@@ -221,7 +229,9 @@ def _primitive(value: Any) -> tuple[int, bytes]:
         case None | True | False:
             return (0 if value is None else 1 if value else 2), b""
         case int():
-            id = next(id for id, size in _INTEGERS.items() if -(1 << 8 * size - 1) <= value < 1 << 8 * size - 1)
+            id = next(
+                id for id, size in _INTEGERS.items() if -(1 << 8 * size - 1) <= value < 1 << 8 * size - 1
+            )
             return id, value.to_bytes(_INTEGERS[id], "little", signed=True)
         case float():
             return 7, struct.pack("<d", value)

@@ -80,7 +80,13 @@ def test_partition_folders_give_typed_values(folder, read, texts, type, values):
 
 def test_filters_on_a_null_partition(folder, read):
     folder("p=1/a", "p=1/b", "p=__HIVE_DEFAULT_PARTITION__/c")
-    counts = {"p IS NULL": 1, "p IS NOT NULL": 2, "p <> 1": 0, "NOT p <=> 1": 1, "value LIKE '%c' OR p = 2": 1}
+    counts = {
+        "p IS NULL": 1,
+        "p IS NOT NULL": 2,
+        "p <> 1": 0,
+        "NOT p <=> 1": 1,
+        "value LIKE '%c' OR p = 2": 1,
+    }
     for condition, count in counts.items():
         assert read(query=f"SELECT count(*) FROM v WHERE {condition}") == [(count,)]
 

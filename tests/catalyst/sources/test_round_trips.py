@@ -82,7 +82,10 @@ def test_a_char_column_is_padded_although_the_file_is_not(db, tmp_path):
 @pytest.mark.parametrize("storage", ["USING csv", "USING json", "USING orc", "STORED AS TEXTFILE"])
 def test_an_instant_is_the_same_for_sessions_in_other_zones(db, tmp_path, storage):
     instant = "TIMESTAMP'1880-01-01 10:00:00Z'"  # when New York's offset had seconds
-    db("SET TIME ZONE 'America/New_York'", f"CREATE TABLE t {storage} LOCATION '{tmp_path}/t' AS SELECT {instant} v")
+    db(
+        "SET TIME ZONE 'America/New_York'",
+        f"CREATE TABLE t {storage} LOCATION '{tmp_path}/t' AS SELECT {instant} v",
+    )
     assert db.another()("TABLE t") == db(f"SELECT {instant}")
 
 

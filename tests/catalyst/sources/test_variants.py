@@ -13,7 +13,10 @@ STORED = t.StructType.of(value=t.BINARY, metadata=t.BINARY)
 VALUES = [
     """parse_json('{"b": [1, -2.50, 1e3, null, true, false, -70000, 9223372036854775808], "é": {"": "\\\\n"}}')""",
     *(f"CAST({value} AS VARIANT)" for value in ["DATE'1900-01-05'", "TIMESTAMP'2024-01-05 10:00:00.5'"]),
-    *(f"CAST({value} AS VARIANT)" for value in ["TIMESTAMP_NTZ'2024-01-05'", "X'00FF22'", "1.1F", "5BD", "NULL"]),
+    *(
+        f"CAST({value} AS VARIANT)"
+        for value in ["TIMESTAMP_NTZ'2024-01-05'", "X'00FF22'", "1.1F", "5BD", "NULL"]
+    ),
     *(f"CAST({value} AS VARIANT)" for value in ["double('NaN')", "repeat('é', 40000)", "sequence(1, 300)"]),
     "to_variant_object(map_from_arrays(CAST(sequence(1, 300) AS ARRAY<STRING>), sequence(1, 300)))",
 ]
