@@ -11,7 +11,7 @@ from catalyst.analyzer.scope import Resolved, Scope
 from catalyst.catalog.definitions import Member, Stored
 from catalyst.catalog.session import SessionCatalog
 from catalyst.errors import SqlError
-from catalyst.expressions.base import Attribute, Expression
+from catalyst.expressions.base import Attribute, Expression, Named
 from catalyst.logical.operators import ONE_ROW_RELATION
 from catalyst.logical.plan import LogicalPlan
 from catalyst.logical.rewriting import renew
@@ -58,6 +58,11 @@ class Statement:
     reads_file_names: bool = False
     accepted: list[LogicalPlan] = field(default_factory=list)
     """The subtrees that came already resolved."""
+
+    def inherit_length(self, column: Named, source: Attribute) -> None:
+        """If `source` is a CHAR column, `column` is compared as one too."""
+        if source.id in self.char_lengths:
+            self.char_lengths[column.id] = self.char_lengths[source.id]
 
     def parameter(self, name: str, type: DataType, depth: int, position: int) -> Attribute:
         """A lambda's parameter, with the id of all others of its depth, position and type."""

@@ -51,11 +51,8 @@ def _plain(query: u.NamedQuery, context: Context) -> LogicalPlan:
 
 def _use(name: str, key: int, plan: LogicalPlan, context: Context) -> Resolved:
     output = tuple([column.renewed() for column in plan.output])
-    lengths = context.statement.char_lengths
-    if lengths:
-        lengths.update(
-            {new.id: lengths[old.id] for new, old in zip(output, plan.output) if old.id in lengths}
-        )
+    for new, old in zip(output, plan.output):
+        context.statement.inherit_length(new, old)
     return Resolved(CommonTable(name, key, output, plan), Scope.of(first_of_each(output, plan.ids), (name,)))
 
 

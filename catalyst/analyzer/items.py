@@ -88,8 +88,7 @@ def _item(node: Expression, name: str | None, clause: Clause) -> Item:
     alias = Alias.fresh(value, column_name(node, clause) if name is None else name)
     if isinstance(value, Attribute):
         alias = alias.replace(comment=value.comment) if value.comment else alias
-        if value.id in context.statement.char_lengths:
-            context.statement.char_lengths[alias.id] = context.statement.char_lengths[value.id]
+        context.statement.inherit_length(alias, value)
     assert clause.block is not None
     return Item(Column(clause.block.define(alias)), value)
 

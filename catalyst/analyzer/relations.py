@@ -111,9 +111,7 @@ def _renamed(column: Attribute, name: str, context: Context, comment: str | None
     if column.name == name and comment in (None, column.comment):
         return column
     alias = Alias(column, name, new_id(), comment or column.comment)
-    lengths = context.statement.char_lengths
-    if column.id in lengths:
-        lengths[alias.id] = lengths[column.id]
+    context.statement.inherit_length(alias, column)
     return alias
 
 

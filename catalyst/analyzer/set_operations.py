@@ -27,7 +27,12 @@ from columnar.types import VARIANT, DataType, MapType, StringType
 
 @resolves_plan(u.SetOperation)
 def resolve_set_operation(node: u.SetOperation, context: Context) -> Resolved:
-    return combine(node, [context.resolve(input) for input in node.inputs], context.settings)
+    inputs = [context.resolve(input) for input in node.inputs]
+    result = combine(node, inputs, context.settings)
+    for first, column in zip(inputs[0].scope.attributes, result.scope.attributes):
+        if first.type == column.type:
+            context.statement.inherit_length(column, first)
+    return result
 
 
 def combine(node: u.SetOperation, inputs: Sequence[Resolved], settings: Settings) -> Resolved:
