@@ -6,11 +6,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from columnar import layout
+from columnar import layout, memory
 from columnar.kernels import text
 from columnar.layout import Array, Mask
 from columnar.types import BinaryType, DataType
 from columnar.vector import Constant, Dictionary, Vector
+
+_BYTES_PER_FIND = 48
+"""Its position, and the indexes that cutting there takes."""
 
 
 def is_ascii(data: Array) -> bool:
@@ -90,6 +93,7 @@ class Spans:
             text.find_all(*self._parts, *needles._parts, overlapping, counts, found)
             if (room := int(counts.sum())) <= len(found):
                 return counts, found[:room]
+            memory.require(_BYTES_PER_FIND * room)
 
     def split(self, counts: Array, cut_starts: Array, cut_ends: Array) -> tuple[Array, Spans]:
         """What is left around `counts` cuts in each row: the offsets of each row's pieces, and the pieces."""

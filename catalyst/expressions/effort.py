@@ -19,7 +19,7 @@ T = TypeVar("T")
 MAX_RESULT_BYTES = 1 << 29
 _COPIES = 3
 """How often a result is held at once: as it is made, gathered, and read by what follows."""
-_FIRST_PIECE_BYTES = 1 << 17
+_FIRST_PIECE_BYTES = 1 << 13
 _PIECE_SECONDS = 0.2
 
 

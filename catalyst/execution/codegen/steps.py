@@ -37,7 +37,7 @@ class Select(BatchStep):
         return Selector(self.condition, self.filters)
 
     def apply(self, batch: Batch) -> Iterable[Batch]:
-        return (kept,) if (kept := self._selector.select(batch)) else ()
+        return filter(None, halving(self._selector.select, batch))
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,4 +74,4 @@ class Reduce(BatchStep):
     partial: Callable[[int, list[Vector], list[list[Vector]]], Any]
 
     def apply(self, batch: Batch) -> Iterable[Any]:
-        return (self.reduce(batch),)
+        return halving(self.reduce, batch)

@@ -48,7 +48,13 @@ def concat(call: Invocation) -> Expression:
 
 
 def _concat(*parts: Vector) -> Vector:
-    return joined(parts[0].type, [Spans.of(part) for part in parts])
+    spans = [Spans.of(part) for part in parts]
+    _check_total("concat", spans)
+    return joined(parts[0].type, spans)
+
+
+def _check_total(name: str, parts: list[Spans]) -> None:
+    check_size(name, np.array([part.sizes.sum() for part in parts]))
 
 
 @function("concat_ws", arity=(1, None))
@@ -73,6 +79,7 @@ def _concat_ws(separators: Vector, *items: Vector) -> Vector:
             parts.append(between.emptied(started & item.valid_mask))
         parts.append(Spans.of(item).emptied(item.valid))
         started |= item.valid_mask
+    _check_total("concat_ws", parts)
     return joined(STRING, parts, separators.valid)
 
 
