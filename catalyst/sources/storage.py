@@ -7,6 +7,7 @@ import re
 import shutil
 import stat
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -25,6 +26,8 @@ from catalyst.sources.stores.urls import Url, is_url
 _CLOCK_TICK_NS = 10_000_000
 """The kernel stamps files from a clock that may advance only this often."""
 _STORE_TICK_NS = 1_000_000_000
+
+_putting_new = threading.Lock()
 
 T = TypeVar("T")
 
@@ -266,10 +269,11 @@ def put(moves: Sequence[tuple[str, str]]) -> None:
 
 
 def put_new(source: str, target: str) -> bool:
-    """`put`, unless something is at `target`. In an object store, another writer could get in between."""
+    """`put`, unless something is at `target`. In an object store, another process could get in between."""
     if is_url(target):
-        if is_free := not look_up(target, fresh=True):
-            put([(source, target)])
+        with _putting_new:
+            if is_free := not look_up(target, fresh=True):
+                put([(source, target)])
         return is_free
     try:
         os.link(source, target)

@@ -61,9 +61,9 @@ def check(
 
     if (queries is None) != (spark is None) or not (tables or queries):
         raise click.UsageError("To compare answers, give both QUERIES and --spark.")
-    scripts = _scripts(queries) if queries else []
     with ExitStack() as held:
         try:
+            scripts = _scripts(queries) if queries else []
             settings = pairs_of("--conf", conf)
             ours = _opener(*destination(held, settings, (), False, memory_limit=None, **target), settings)
             is_clean = not tables or _check_tables(held.enter_context(closing(ours(None))), databases)
@@ -91,7 +91,7 @@ def _scripts(queries: Path) -> list[tuple[str, str]]:
         raise click.UsageError(f"{queries} has no .sql files.")
     scripts = []
     for path in paths:
-        with click.File("rb").convert(path, None, None) as file:
+        with path.open("rb") as file:
             scripts.append(
                 (path.name if path == queries else str(path.relative_to(queries)), read_script(file))
             )

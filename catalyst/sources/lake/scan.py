@@ -95,7 +95,7 @@ class LakeSnapshot(Snapshot):
     ) -> None:
         self.version, self.files = version, files
         known = earlier._whole if earlier else {}
-        self._whole = {
+        self._whole: dict[LakeFile, _WholeFile] = {
             file: _WholeFile(layout, file, known[file].cut if file in known else []) for file in files
         }
 
@@ -131,7 +131,7 @@ class _WholeFile(Split):
         self.key, self.size = (self.layout.text, self.file), self.file.data.size
 
     @lazy
-    def rows(self) -> int:  # type: ignore[override]
+    def rows(self) -> int:
         deleted = self.file.deletes.count if self.file.deletes else 0
         if self.file.rows is None or deleted is None:
             return sum(part.rows or 0 for part in self.parts())

@@ -1,4 +1,4 @@
-"""The real metastore, the real Spark and a server of this checkout, all on loopback."""
+"""The real metastore, the real Spark, a real S3 server and a server of this checkout, all on loopback."""
 
 import os
 import socket
@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from scripts.harness.server import Connection, serving
+from tests.seaweed import S3Server
 from thriftserver.shell.channel import StatementFailed
 
 METASTORE_PORT, SPARK_PORT = 9083, 10000
@@ -60,6 +61,10 @@ class Stage:
         """`settings`, as KEY=VALUE, go to both Spark and Firesteel."""
         self.folder, self._spark_home = folder, spark_home
         self._metastore = held.enter_context(ExitStack())
+        (folder / "s3").mkdir()
+        self.s3 = S3Server(folder / "s3")
+        held.callback(self.s3.stop)
+        settings = [*settings, *(f"{key}={value}" for key, value in self.s3.conf.items())]
         conf = [
             word for setting in ("spark.sql.session.timeZone=UTC", *settings) for word in ("--conf", setting)
         ]
@@ -87,6 +92,7 @@ class Stage:
             "hive.metastore.schema.verification": "false",
             "hive.async.log.enabled": "false",
             "hive.metastore.warehouse.dir": self.folder / "warehouse",
+            "hive.in.test": "true",  # which makes the tables for the locks that Iceberg's commits take
             "derby.system.durability": "test",
         }
         command = ["java", *_QUICK_JVM, "-Xmx512m", "-cp", f"{self._spark_home}/jars/*"]

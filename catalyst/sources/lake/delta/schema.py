@@ -28,7 +28,8 @@ def layout_of(schema: Form, mapping: str) -> Layout:
 
 
 def _column(field: Form, is_mapped: bool) -> Column:
-    name, form, metadata = field["name"], field["type"], field.get("metadata") or {}
+    name: str = field["name"]
+    form, metadata = field["type"], field.get("metadata") or {}
     children = tuple(_column(child, is_mapped) for child in _fields_in(form))
     try:
         type = with_parts(type_from_json(form), [child.field for child in children])
@@ -36,14 +37,14 @@ def _column(field: Form, is_mapped: bool) -> Column:
         raise Unsupported(feature=f"The type of the Delta column `{name}`, {form},") from None
     if sized := re.fullmatch(r"(var)?char\((\d+)\)", metadata.get(_SIZED_STRING, "")):
         type = (t.VarcharType if sized[1] else t.CharType)(length=int(sized[2]))
-    mapped = metadata if is_mapped else {}
+    mapped: Form = metadata if is_mapped else {}
     stored_name, required = mapped.get(_PHYSICAL_NAME, name), not field["nullable"]
     return Column(name, type, stored_name, mapped.get(_ID), children, required, metadata.get("comment"))
 
 
 def _fields_in(form: Form | str) -> list[Form]:
     match form:
-        case {"type": "struct", "fields": fields}:
+        case {"type": "struct", "fields": list(fields)}:
             return fields
         case {"type": "array", "elementType": element, "containsNull": nullable}:
             return [{"name": "element", "type": element, "nullable": nullable}]

@@ -74,7 +74,7 @@ class DeltaVersion(Version):
         return tuple(file.partition[column.key] for column in self.partition_columns)
 
     @lazy
-    def constraints(self) -> Mapping[str, str]:  # type: ignore[override]
+    def constraints(self) -> Mapping[str, str]:
         found = {
             key.removeprefix(_CONSTRAINT): text
             for key, text in self.definition.properties.items()

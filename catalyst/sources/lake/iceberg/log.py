@@ -1,5 +1,8 @@
 """Finding an Iceberg table's snapshots, and committing new ones."""
 
+# The library's models take their fields' Python names too, which mypy cannot see.
+# mypy: disable-error-code="call-arg"
+
 from __future__ import annotations
 
 import itertools
@@ -132,7 +135,8 @@ class IcebergLog(TableLog):
         assert isinstance(base, IcebergVersion)
         base.check_writable(removes=False, changes_rows=False)
         kept = {name: base.schema.find_field(earlier) for name, earlier in origins.items()}
-        needed = {field.source_id for field in (*base.spec.fields, *base.metadata.sort_order().fields)}
+        needed = {field.source_id for field in base.spec.fields}
+        needed.update(field.source_id for field in base.metadata.sort_order().fields)
         for column in base.schema.fields:
             if (
                 column.field_id in needed.union(base.schema.identifier_field_ids)

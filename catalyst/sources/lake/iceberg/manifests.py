@@ -6,7 +6,7 @@ import struct
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +18,7 @@ from pyiceberg.partitioning import PartitionField, PartitionSpec
 from pyiceberg.schema import Schema
 from pyiceberg.table.delete_file_index import DeleteFileIndex
 from pyiceberg.typedef import Record
+from pyiceberg.types import PrimitiveType
 
 from catalyst.errors import Unsupported
 from catalyst.sources import storage
@@ -93,7 +94,7 @@ def _statistics(
     columns: Mapping[int, Column],
     column: Column,
 ) -> ColumnStatistics:
-    if column.id not in columns:
+    if column.id is None or column.id not in columns:
         return ColumnStatistics()
     lower, upper = (
         _bound((bounds or {}).get(column.id), column.type)
@@ -183,4 +184,5 @@ def _bounds(column: Column, found: ColumnStatistics, schema: Schema) -> tuple[by
         pair = shortened(*pair, _BOUND_LENGTH)
     if None in pair or column.type == t.BINARY or column.id is None:
         return ()
-    return tuple(to_bytes(schema.find_type(column.id), external(value, column.type)) for value in pair)
+    kind = cast(PrimitiveType, schema.find_type(column.id))
+    return tuple(to_bytes(kind, external(value, column.type)) for value in pair)
