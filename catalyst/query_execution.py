@@ -216,7 +216,7 @@ class QueryExecution:
             return contextlib.nullcontext()
         from catalyst.execution.cluster.statement import Workers
 
-        return contextlib.closing(Workers(self._shared.cluster, self.control))
+        return contextlib.closing(Workers(self._shared.cluster, self.control, self.settings))
 
     def explain(self, mode: str = "simple") -> str:
         """Only `analyze` runs anything. A phase that fails shows its error in its place."""

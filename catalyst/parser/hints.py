@@ -6,7 +6,6 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from catalyst.errors import Origin
 from catalyst.logical import unresolved as u
 from catalyst.logical.hints import JoinHint, UnresolvedHint
 from catalyst.logical.plan import LogicalPlan
@@ -18,8 +17,8 @@ _HINTS = {
 }
 
 
-def with_hints(node: Any, comments: Mapping[Origin, list[str]]) -> Any:
-    """`comments` has the text of the hints after each SELECT."""
+def with_hints(node: Any, comments: Mapping[Any, list[str]]) -> Any:
+    """`comments` has the text of the hints after each SELECT, by its origin."""
     node = map_parts(node, lambda part: with_hints(part, comments))
     if not isinstance(node, u.Select) or node.origin not in comments:
         return node

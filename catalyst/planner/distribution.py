@@ -65,6 +65,7 @@ class Distribution:
     def _place(self, node: PhysicalPlan, above: LogicalPlan) -> PhysicalPlan:
         if id(node) not in self._placed:  # the uses of a CTE share its operators
             plan = self._origins.get(id(node), above)  # a strategy may make several operators of one
+            placed: PhysicalPlan
             if isinstance(node, StatisticsAggregateExec):
                 reading = self._place(HashAggregateExec((), node.aggregates, node.child), plan)
                 placed = node.replace(otherwise=reading) if reading.contains(GatherExec) else node

@@ -145,7 +145,8 @@ class RemotePartition:
 
     @staticmethod
     def of(started: Started, split_keys: tuple[Hashable, ...] = ()) -> RemotePartition:
-        return RemotePartition(started.future, started.call.home, *started.report.value, split_keys)
+        batches, digest = started.report.value
+        return RemotePartition(started.future, started.call.home, batches, digest, split_keys)
 
     @lazy
     def size(self) -> int:

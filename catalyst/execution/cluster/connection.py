@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 1.0
 _WAIT_SECONDS = 0.05
+_MESSAGE_SECONDS = 0.0005
 _LIBRARIES = ("pyarrow", "numpy", "distributed")
 
 
@@ -54,14 +55,25 @@ class Link:
     is_lost: bool = False
 
     def __post_init__(self) -> None:
+        self._hurry()
         self.client.subscribe_topic(self.topic, self._deliver)
         # Dask reconnects by itself, but forgets subscriptions and futures. This one tells when it has.
         self.canary = self.client.submit(int, pure=False)
+
+    def _hurry(self) -> None:
+        """Dask gathers a client's messages for up to 10 ms, which each stage would wait for in both directions."""
+        with contextlib.suppress(AttributeError, KeyError):  # it has no setting for this
+            self.client.scheduler_comm.interval = _MESSAGE_SECONDS
+            self.client.run_on_scheduler(_hurry_replies, self.client.id)
 
     def _deliver(self, event: tuple[float, Any]) -> None:
         key, report = event[1]
         if listener := self.listeners.pop(key, None):
             listener(report)
+
+
+def _hurry_replies(client: str, dask_scheduler: Any) -> None:
+    dask_scheduler.client_comms[client].interval = _MESSAGE_SECONDS
 
 
 class Cluster:
@@ -135,6 +147,8 @@ class Cluster:
         self._disconnect()  # it may have connected while the cluster was being closed
 
     def _unreachable(self, error: Exception) -> str:
+        if isinstance(error, ImportError):
+            return f"the scheduler at {self.address} lacks this build of Firesteel ({error})"
         return f"the scheduler at {self.address} cannot be reached ({str(error) or type(error).__name__})"
 
     def _disconnect(self) -> None:
@@ -146,9 +160,12 @@ class Cluster:
 
     def _refresh(self) -> None:
         if self._link is None:
-            self._link = Link(
-                Client(self.address, timeout=self._timeout, set_as_default=False, direct_to_workers=True)
-            )
+            client = Client(self.address, timeout=self._timeout, set_as_default=False, direct_to_workers=True)
+            try:
+                self._link = Link(client)
+            except BaseException:
+                client.close(timeout=2)
+                raise
         if self._link.canary.cancelled():
             raise ConnectionError("the connection broke")
         client = self._link.client

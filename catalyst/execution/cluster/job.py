@@ -25,6 +25,7 @@ from catalyst.execution.cluster import serialization, tasks, worker
 from catalyst.execution.cluster.blocks import Parcel
 from catalyst.execution.cluster.connection import Cluster, Link, WorkerInfo
 from catalyst.execution.cluster.errors import TaskKeepsDying, WorkerUnfit
+from catalyst.settings import Settings
 from catalyst.sources import storage
 from catalyst.sources.errors import FileChanged
 from columnar.lazy import lazy
@@ -59,7 +60,8 @@ class Started:
 
 
 class Job:
-    def __init__(self, cluster: Cluster, control: QueryControl) -> None:
+    def __init__(self, cluster: Cluster, control: QueryControl, settings: Settings | None = None) -> None:
+        self._settings = settings
         self.cluster, self._control = cluster, control
         self._futures: weakref.WeakSet[Future] = weakref.WeakSet()
         self._numbers = itertools.count()
@@ -68,6 +70,10 @@ class Job:
     @lazy
     def _id(self) -> str:
         return uuid.uuid4().hex
+
+    @lazy
+    def _conf(self) -> bytes:
+        return serialization.dumps(dict(self._settings.values) if self._settings else {})
 
     @lazy
     def _link(self) -> Link:
@@ -124,7 +130,6 @@ class Job:
                     finished.add(watch.next_finished())
                 finished.remove(head := window.popleft())
                 watch.complete(head)
-                head.future.release()
                 yield head.report
 
     def fetch(self, future: Future) -> Any:
@@ -164,7 +169,9 @@ class Job:
         for key, call in calls.items():
             inputs: list[Future] = []
             payload = serialization.dumps((call.work, report, self._link.topic), inputs)
-            graph[key] = Task(key, worker.execute, payload, *(TaskRef(future.key) for future in inputs))
+            graph[key] = Task(
+                key, worker.execute, self._conf, payload, *(TaskRef(future.key) for future in inputs)
+            )
         try:
             futures = self._link.client.get(
                 graph, list(graph), [call.home], allow_other_workers=True, sync=False
@@ -209,7 +216,7 @@ class _Watch:
         self._events: queue.SimpleQueue[tuple[str, bytes | None]] = queue.SimpleQueue()
 
     def start(self, call: Call) -> Started:
-        return self._launch(Started(call, None))  # type: ignore[arg-type]
+        return self._launch(Started(call, None))
 
     def _launch(self, started: Started) -> Started:
         key = self._job._key(started.call)
@@ -242,6 +249,8 @@ class _Watch:
             if self._report is not tasks.itself:
                 (future,) = job.submit(Call("report", partial(self._report, future), started.call.home))
             started.report = job.fetch(future)
+        if self._report is tasks.itself:  # the server has all of it, so Dask must never compute it again
+            started.future.release()
         job._control.tasks_done += 1
 
     def _retried(self, started: Started) -> bool:

@@ -61,8 +61,6 @@ def serve(workers: int, limit: int) -> None:
             "distributed.scheduler.http.routes": [],
             "distributed.worker.http.routes": [],
             "distributed.worker.profile.enabled": False,
-            # Dask's default has glibc unmap every freed array, and the engine sets its own thresholds.
-            "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 128 << 20,
         }
     )
     with (

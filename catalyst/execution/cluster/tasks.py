@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from catalyst.execution.cluster import serialization
-from catalyst.execution.cluster.blocks import Block, Boxed, Buckets
+from catalyst.execution.cluster.blocks import Block, Boxed, Buckets, Parcel
 from catalyst.execution.cluster.inputs import Feed
 from catalyst.execution.cluster.worker import task_run
 from catalyst.execution.plan import PhysicalPlan, Run
@@ -54,7 +54,7 @@ class StageTask:
             run.control.tasks_known = self.stage.number << 16
             run.shared.update({("feed", slot): feed for slot, feed in self.feeds.items()})
             rows = run.iterate(run.open(plan).map(lambda batch: batch.loaded(plan.ids)))
-            with contextlib.closing(rows):  # type: ignore[type-var]
+            with contextlib.closing(rows):
                 yield run, rows
 
 
@@ -101,7 +101,7 @@ def summary_of(block: Block) -> Boxed:
     return Boxed(block.summary, sample.nbytes if sample else 0)
 
 
-def itself(parcel: Block) -> Block:
+def itself(parcel: Parcel) -> Parcel:
     return parcel
 
 

@@ -84,7 +84,6 @@ class _TaskControl(QueryControl):
 @contextlib.contextmanager
 def task_run(settings: Settings, is_measured: bool = False) -> Iterator[Run]:
     """A task works on all the threads of its worker, so a stage needs one task, and one hash table, for each."""
-    clients.configure(settings.values)
     worker = get_worker()
     resources = _resources(worker.memory_manager.memory_limit)
     settings = settings.overridden({THREADS.key: str(worker.state.nthreads)})
@@ -97,13 +96,14 @@ def _no_planner(plan: Any) -> Any:
     raise InternalError(problem="a worker was asked to plan")
 
 
-def execute(payload: bytes, *results: Any) -> Parcel:
+def execute(conf: bytes, payload: bytes, *results: Any) -> Parcel:
     """The one function that Dask runs.
 
     A small report goes to the server as an event, which takes neither another task nor a request to this worker.
     """
     worker = get_worker()
     try:
+        clients.configure(serialization.loads(conf))  # first, since unpickling a split opens its file
         work, report, topic = serialization.loads(payload, results)
         result = work()
         if report is not None:

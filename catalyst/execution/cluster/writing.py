@@ -29,6 +29,8 @@ def write_on_workers(stages: Stages, plan: GatherExec, write: WriteTo, folder: s
         work = partial(_attempt, ids=plan.ids, write=write, attempts=attempts)
         calls = stages.calls("write", stages.fragment(plan.child), work, stages.task_bytes)
         reports = [started.report.value for started in stages.job.run(calls, tasks.itself)]
+        if len(os.listdir(attempts)) > len(reports):  # a task ran twice, and may still be running
+            stages.job.drain()
         written = [
             _taken(file, attempt, n, folder) for n, (attempt, files) in enumerate(reports) for file in files
         ]
