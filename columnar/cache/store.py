@@ -23,7 +23,7 @@ class StorageLevel(enum.Enum):
 
     MEMORY_ONLY_2 = MEMORY_ONLY_SER = MEMORY_ONLY_SER_2 = MEMORY_ONLY
     MEMORY_AND_DISK_2 = MEMORY_AND_DISK_SER = MEMORY_AND_DISK_SER_2 = MEMORY_AND_DISK
-    MEMORY_AND_DISK_DESER = OFF_HEAP = MEMORY_AND_DISK
+    MEMORY_AND_DISK_DESER = OFF_HEAP = MEMORY_AND_DISK_2
     DISK_ONLY_2 = DISK_ONLY_3 = DISK_ONLY
 
 
@@ -128,7 +128,7 @@ class BlockStore:
         if block.level is StorageLevel.MEMORY_ONLY or block.on_disk is not None:
             return
         with self._lock:
-            file = self._file and self._file()
+            file = None if self._file is None else self._file()
             try:
                 if file is None or file.size > _FILE_BYTES:
                     file = _SpillFile()

@@ -42,6 +42,7 @@ class _Jitted:
         self._signatures = signatures
         self._is_intrinsic = is_intrinsic
         self._compiled: Any = None
+        self._was_on_disk = False
         self.__doc__ = function.__doc__
 
     def __call__(self, *args: Any) -> Any:
@@ -101,7 +102,8 @@ class _Jitted:
         return cache_folder() / "kernels" / hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
 
     def is_on_disk(self) -> bool:
-        return any(self.folder().glob(f"*.{self._function.__name__}-*.nbi"))
+        self._was_on_disk = self._was_on_disk or any(self.folder().glob(f"*.{self._function.__name__}-*.nbi"))
+        return self._was_on_disk
 
 
 def kernel(*signatures: str) -> Callable[[F], F]:
@@ -129,6 +131,11 @@ def warm(give_way: Callable[[], None] = lambda: None) -> None:
     for jitted in _all_kernels():
         give_way()
         jitted.compiled()
+
+
+def are_ready(*kernels: Any) -> bool:
+    """Whether calling these takes no compiling, for a caller that has a slower way to do the same."""
+    return all(jitted._compiled is not None or jitted.is_on_disk() for jitted in kernels)
 
 
 def compiled_on_disk() -> bool:

@@ -20,6 +20,7 @@ from columnar import types as t
 from columnar.batch import BATCH_ROWS
 from columnar.kernels import parquet_pages as kernels
 from columnar.kernels import snappy
+from columnar.kernels.compiler import are_ready
 from columnar.layout import Array
 from columnar.lazy import lazy
 from columnar.vector import concat
@@ -34,6 +35,12 @@ _MOST_PAGE_ROWS = 8 * BATCH_ROWS
 _FEW_STRINGS = 64
 _SHARED_PAGE_BYTES = 4096
 _DAMAGED = "one of its pages is damaged"
+
+
+def is_ready() -> bool:
+    """False until a server has compiled the kernels, which would take longer than most scans."""
+    loops = kernels.read_headers, kernels.read_validity, kernels.look_up, kernels.read_strings
+    return are_ready(*loops, snappy.decompress)
 
 
 class _Page(NamedTuple):

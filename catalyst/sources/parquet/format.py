@@ -17,7 +17,7 @@ from catalyst.sources import schemas, storage, variants
 from catalyst.sources.errors import ReadFailed
 from catalyst.sources.formats import FileFormat, FileWriter, Piece
 from catalyst.sources.legacy_calendar import Rebase
-from catalyst.sources.parquet.chunks import Chunk
+from catalyst.sources.parquet.chunks import Chunk, is_ready
 from catalyst.sources.parquet.footer import SPARK_SCHEMA, Footer, footer_of, open_reader
 from catalyst.sources.storage import DataFile
 from columnar import Batch, Constant, Vector, bridge
@@ -192,7 +192,9 @@ class _RowGroups(Piece):
         with storage.reading(opened.file) as stream:
             places = {column: opened.place(column) for column in columns}
             present = sorted({place for place in places.values() if place is not None})
-            chunks = {place: chunk for place in present if (chunk := self._chunk(stream, place))}
+            # A few rows are left to Arrow, which needs no kernel to be loaded.
+            is_ours = self.rows >= _LEAST_ROWS and len(self._groups) == 1 and is_ready()
+            chunks = {place: chunk for place in present if is_ours and (chunk := self._chunk(stream, place))}
             decoders = {place: chunk.vectors() for place, chunk in chunks.items()}
             others = [place for place in present if place not in chunks]
             for length, arrays in self._arrays(stream, others):
@@ -212,9 +214,8 @@ class _RowGroups(Piece):
                 yield Batch(vectors, length)
 
     def _chunk(self, stream: pa.NativeFile, place: int) -> Chunk | None:
-        """A few rows are left to Arrow, which needs no kernel to be loaded."""
         footer = self._opened.footer
-        if self.rows < _LEAST_ROWS or len(self._groups) > 1 or not (plain := footer.plain_column(place)):
+        if not (plain := footer.plain_column(place)):
             return None
         stored = footer.metadata.row_group(self._groups[0]).column(footer.leaves[place][0])
         return Chunk.read(stream, stored, *plain, self.rows)

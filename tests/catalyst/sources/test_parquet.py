@@ -3,6 +3,7 @@
 import math
 from datetime import date, datetime
 from decimal import Decimal
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -102,7 +103,7 @@ def test_a_column_that_cannot_be_read_as_declared_names_itself_and_its_file(sql,
     write({"x": [2**40], "y": [1]})
     table = declared("(x INT, y BIGINT)")
     assert sql(f"SELECT y FROM {table}") == [(1,)]
-    with pytest.raises(SqlError, match="TYPE_MISMATCH.*/part.*`x`.*BIGINT"):
+    with pytest.raises(SqlError, match=r"TYPE_MISMATCH.*/part.*`x`.*BIGINT"):
         sql(f"SELECT x FROM {table}")
 
 
@@ -113,7 +114,7 @@ def test_schemas_merge_on_request(sql, write, declared):
     merged = declared("", "mergeSchema true,")
     assert sql(f"TABLE {merged}") == [(1, (1, None), None), (None, (None, "b"), True)]
     write({"a": ["text"]}, "3")
-    with pytest.raises(SqlError, match="CANNOT_MERGE_SCHEMAS.*`a`"):
+    with pytest.raises(SqlError, match=r"CANNOT_MERGE_SCHEMAS.*`a`"):
         declared("", "mergeSchema true,")
 
 
@@ -134,6 +135,17 @@ def test_dates_in_the_legacy_calendar_read_as_they_were_written(
     table = declared("", options)
     assert sql(f"SELECT string(d) FROM {table}") == [(text,), ("1582-10-15",)]
     assert sql(f"SELECT count(*), string(min(d)) FROM {table} WHERE d = DATE'{text}'") == [(1, text)]
+
+
+def test_a_file_in_sparks_legacy_format_and_calendar(sql):
+    """Spark 4.3.0 wrote these values in Los Angeles, with `writeLegacyFormat` and the rebase modes LEGACY."""
+    file = Path(__file__).with_name("legacy_by_spark.parquet")
+    sql("SET TIME ZONE 'America/Los_Angeles'")
+    ((text,),) = sql(f"SELECT string(struct(*)) FROM parquet.`{file}`")
+    assert text == (
+        "{[1, 2], [1, null], [{1}], [[1], []], {k -> [1]}, -1.25, 0001-01-01, 1582-10-04, "
+        "1000-02-28 10:00:00, 1883-01-01 10:00:00, 1899-12-31 12:00:00, [1500-03-01]}"
+    )
 
 
 def test_nan_is_found_although_statistics_leave_it_out(sql, write):
@@ -159,5 +171,5 @@ def test_a_damaged_page_names_the_file(sql, write, tmp_path, rows):
     data = bytearray((tmp_path / "part").read_bytes())
     data[30:200] = b"\xff" * 170
     (tmp_path / "part").write_bytes(data)
-    with pytest.raises(SqlError, match="FAILED_READ_FILE.*/part"):
+    with pytest.raises(SqlError, match=r"FAILED_READ_FILE.*/part"):
         sql(f"SELECT max(length(a)) FROM {table}")

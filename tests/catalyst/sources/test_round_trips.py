@@ -52,9 +52,17 @@ def test_every_type(db, tmp_path, storage, values):
 
 @pytest.mark.parametrize(
     ("format", "codec", "extension"),
-    [("text", "gzip", ".txt.gz"), ("csv", "bzip2", ".csv.bz2"), ("json", "zstd", ".json.zst")]
-    + [("text", "deflate", ".txt.deflate"), ("csv", "snappy", ".csv.snappy"), ("json", "lz4", ".json.lz4")]
-    + [("parquet", "zstd", ".zstd.parquet"), ("parquet", "lz4", ".parquet"), ("orc", "zlib", ".zlib.orc")],
+    [
+        ("text", "gzip", ".txt.gz"),
+        ("csv", "bzip2", ".csv.bz2"),
+        ("json", "zstd", ".json.zst"),
+        ("text", "deflate", ".txt.deflate"),
+        ("csv", "snappy", ".csv.snappy"),
+        ("json", "lz4", ".json.lz4"),
+        ("parquet", "zstd", ".zstd.parquet"),
+        ("parquet", "lz4", ".parquet"),
+        ("orc", "zlib", ".zlib.orc"),
+    ],
 )
 def test_every_codec(db, tmp_path, format, codec, extension):
     rows = "SELECT string(id * 7919) AS value FROM range(30000)"

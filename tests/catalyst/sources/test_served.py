@@ -65,8 +65,14 @@ def test_a_compressed_sheet_is_read(served):
 
 @pytest.mark.parametrize(
     "text",
-    [LINES, "\ufeff" + LINES.replace("\n", "\r\n\r\n"), LINES.replace(", ", ",\n"), ARRAY]
-    + [ARRAY.replace("}\n]", "}, // the last\n]"), f"```json\n{ARRAY}\n```"],
+    [
+        LINES,
+        "\ufeff" + LINES.replace("\n", "\r\n\r\n"),
+        LINES.replace(", ", ",\n"),
+        ARRAY,
+        ARRAY.replace("}\n]", "}, // the last\n]"),
+        f"```json\n{ARRAY}\n```",
+    ],
 )
 def test_json_gives_the_same_table_however_it_is_laid_out(served, text):
     columns, rows = served(text, "sales.json")
