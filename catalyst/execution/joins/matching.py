@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from catalyst.control import QueryControl
+from catalyst.execution.joins.ranges import BuildRanges
 from catalyst.execution.runtime_filters import BuildKeys, RuntimeFilter
 from catalyst.execution.selection import Selector
 from catalyst.expressions.base import TRUE, Attribute, Expression
@@ -14,6 +15,7 @@ from columnar import Batch, Vector
 from columnar.batch import BATCH_ROWS
 from columnar.kernels.index import JoinTable
 from columnar.layout import Array, Mask
+from columnar.lazy import lazy
 from columnar.memory import Charge
 from columnar.types import BIGINT
 
@@ -43,7 +45,7 @@ def paired(probe: Batch, probe_rows: Array, build: Batch, build_rows: Array, onc
 
 
 class Matcher:
-    """Each key's `left` reads the probe side. Without keys, every pair is tried against `residual`."""
+    """Each key's `left` reads the probe side. Without keys, `residual` alone decides."""
 
     def __init__(
         self,
@@ -58,6 +60,7 @@ class Matcher:
         self._keys = keys
         self._control = control
         self._residual = None if residual == TRUE else Selector(residual)
+        self._condition = residual
         self._reads = residual.references
         self._build_keys = [key.right.evaluate(build) for key in keys] if build else []
         null_matches = [key.null_matches for key in keys]
@@ -120,12 +123,13 @@ class Matcher:
         return table.find([key.left.evaluate(probe) for key in self._keys])
 
     def _candidates(self, probe: Batch) -> Iterator[tuple[Array, Array]]:
-        if self._table is not None:
-            yield from self._table.pairs(*self._find(self._table, probe), BATCH_ROWS)
-            return
-        total = probe.length * self.build.length
-        for start in range(0, total, BATCH_ROWS):
-            yield np.divmod(np.arange(start, min(start + BATCH_ROWS, total)), self.build.length)
+        if self._table is None:
+            return self._ranges.pairs(probe)
+        return self._table.pairs(*self._find(self._table, probe), BATCH_ROWS)
+
+    @lazy
+    def _ranges(self) -> BuildRanges:
+        return BuildRanges(self.build, self._condition)
 
     def _meeting(
         self, residual: Selector, probe: Batch, probe_rows: Array, build_rows: Array

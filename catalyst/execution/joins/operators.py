@@ -198,6 +198,8 @@ def _padded(rows: Batch, absent: PhysicalPlan) -> Iterator[Batch]:
 
 def pin_table(run: Run, build: Spool) -> Charge | None:
     """The memory for a table of all of `build`, if there is enough."""
+    if build.fits(run.space.piece_cost):
+        return run.memory.charge_anyway(build.cost, pinned=True)
     return run.space.pin(build.cost) if build.rows <= _MOST_ROWS_AT_ONCE else None
 
 

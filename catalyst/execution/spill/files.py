@@ -70,7 +70,7 @@ class StoredColumn(NamedTuple):
         with _as_sql_error(), self.file.opened() as descriptor:
             done = 0
             while done < len(data):
-                if not (count := os.preadv(descriptor, [data[done:]], self.start + done)):
+                if not (count := os.preadv(descriptor, [data[done:].data], self.start + done)):
                     break  # only padding is missing
                 done += count
         buffers = [data[place : place + size] for place, size in zip(places, self.sizes)]

@@ -23,7 +23,6 @@ _BYTES_PER_ROW = 48
 _SMALLEST_PIECE, _LARGEST_PIECE = 1 << 20, 128 << 20
 _PIECES_PER_THREAD = 8
 _SMALL_PART = 2 << 20
-_NEGLIGIBLE = 64 << 10
 
 
 def cost_of(size: int, rows: int) -> int:
@@ -189,11 +188,7 @@ class Workspace:
 
     def pin(self, size: int) -> Charge | None:
         """Memory that cannot move to disk, if all such memory stays within half of the limit."""
-        if self._is_forced:
-            return self._memory.charge_anyway(size, pinned=True) if size <= self._threshold else None
-        if size <= _NEGLIGIBLE:
-            return self._memory.charge_anyway(size, pinned=True)
-        if self._budget.pinned + size > self._budget.limit // 2:
+        if self._is_forced or self._budget.pinned + size > self._budget.limit // 2:
             return None
         return self._memory.charge(size, pinned=True)
 

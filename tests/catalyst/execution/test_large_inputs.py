@@ -19,6 +19,10 @@ QUERIES = [
     " FROM facts JOIN items ON item = items.id GROUP BY ALL",
     "SELECT name AS a, brand AS b, facts.id % 300 AS c FROM facts LEFT JOIN items ON item = items.id GROUP BY ALL",
     "SELECT x.id AS a, y.id AS b, y.few AS c FROM facts x JOIN facts y ON x.sparse = y.id AND x.few = y.few",
+    "SELECT f.id AS a, i.id AS b, class AS c FROM facts f LEFT JOIN items i"
+    " ON f.sparse + few BETWEEN i.id * 300 AND i.id * 300 + class * 150 WHERE f.id < 50000",
+    "SELECT f.id AS a, i.id AS b, few AS c FROM items i JOIN facts f ON i.id > f.price AND f.price + 3 > i.id - class"
+    " WHERE f.id < 50000",
     "SELECT id AS a, rank() OVER (PARTITION BY item ORDER BY price DESC) AS b,"
     " sum(id) OVER (PARTITION BY few > 2 ORDER BY id) AS c FROM facts",
 ]

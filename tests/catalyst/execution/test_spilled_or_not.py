@@ -55,7 +55,10 @@ CONDITIONS = [
     "x.k + 35 < y.k",
     "x.k + 37 < y.k",
 ]
-RANKS = "row_number() OVER w, rank() OVER w, dense_rank() OVER w, percent_rank() OVER w, cume_dist() OVER w, ntile(7) OVER w"
+RANKS = ", ".join(
+    f"{call} OVER w"
+    for call in ("row_number()", "rank()", "dense_rank()", "percent_rank()", "cume_dist()", "ntile(7)")
+)
 SHIFTS = (
     "lag(s) OVER w, lead(id, 50, -1) OVER w, lag(rare, 2, k) IGNORE NULLS OVER w, lead(rare) IGNORE NULLS OVER w, "
     "lag(rare, 0) IGNORE NULLS OVER w, counter_diff(few) OVER w"
