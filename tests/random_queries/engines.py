@@ -26,7 +26,6 @@ VARIANTS = {
     "cached without pruning": {**_CACHED, "spark.sql.inMemoryColumnarStorage.partitionPruning": "false"},
     "spilled": {"firesteel.spill.threshold": "600"},
     "cached automatically": {"firesteel.cache.auto": "true"},
-    "spilled": {"firesteel.spill.threshold": "1"},
     "generated": _GENERATED,
     "generated and cached": _GENERATED | _CACHED,
 }
