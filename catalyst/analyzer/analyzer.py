@@ -87,6 +87,10 @@ class Analyzer:
         """The query of a SQL function that is being defined."""
         return self._context.but(arguments=Scope.of(parameters, (name,))).resolve(body).finished()
 
+    def resolve_name(self, text: Expression) -> Name:
+        """What the argument of IDENTIFIER spells."""
+        return expressions.name_from(text, self._context)
+
     def resolve_expression(
         self, expression: Expression, columns: Sequence[Attribute] = (), qualifier: Name = ()
     ) -> Expression:

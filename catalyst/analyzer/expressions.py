@@ -12,7 +12,7 @@ from catalyst.analyzer.padding import pad_chars
 from catalyst.analyzer.scope import Match
 from catalyst.catalog.definitions import Name, quoted
 from catalyst.errors import AnalysisError, DataTypeMismatch, SqlError, Unsupported
-from catalyst.expressions.base import Expression, Literal, SortOrder
+from catalyst.expressions.base import Attribute, Expression, Literal, SortOrder
 from catalyst.expressions.casts import cast
 from catalyst.expressions.coercion import is_orderable, plain
 from catalyst.expressions.lambdas import Lambda, Let, may_repeat
@@ -152,6 +152,8 @@ def resolve_extract(node: u.Extract, clause: Clause) -> Expression:
 @resolves(u.UnresolvedCast)
 def resolve_cast(node: u.UnresolvedCast, clause: Clause) -> Expression:
     child = clause.resolve(node.child)
+    if isinstance(child, Attribute) and child.declared:  # even a cast that changes nothing ends a CHAR
+        child = child.replace(declared=None)
     return cast(child, plain(node.target), clause.settings, node.is_try, node.origin)
 
 

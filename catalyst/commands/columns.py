@@ -18,7 +18,7 @@ from catalyst.logical.plan import LogicalPlan, Subquery
 from catalyst.logical.unresolved import ColumnName
 from catalyst.parser import parse_expression
 from catalyst.settings import ANSI
-from columnar.types import STRING, DataType, StructField, StructType
+from columnar.types import STRING, DataType, SizedStringType, StructField, StructType
 
 
 def schema_of(columns: Iterable[ColumnDefinition]) -> StructType:
@@ -35,7 +35,10 @@ def declared_schema(plan: LogicalPlan) -> StructType:
         for alias in node.columns if isinstance(node, Project) else ():
             if isinstance(alias, Alias) and isinstance(alias.child, Attribute) and alias.child.id in declared:
                 declared[alias.id] = declared[alias.child.id]
-    return StructType(tuple(StructField(c.name, declared.get(c.id, c.type), c.comment) for c in plan.output))
+    nested = {id: type for id, type in declared.items() if not isinstance(type, SizedStringType)}
+    return StructType(
+        tuple(StructField(c.name, c.declared or nested.get(c.id, c.type), c.comment) for c in plan.output)
+    )
 
 
 def defaults_of(columns: Iterable[ColumnDefinition], environment: Environment) -> dict[str, str]:

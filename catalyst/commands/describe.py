@@ -10,7 +10,6 @@ from typing import Any
 
 from catalyst.catalog.definitions import CATALOG, CLUSTERING, Name, Table, View, quoted
 from catalyst.commands import details, errors, targets
-from catalyst.commands.columns import declared_schema
 from catalyst.commands.environment import Environment, handles
 from catalyst.commands.results import json_result, redacted, result
 from catalyst.commands.statistics import COLUMN_FIGURES
@@ -28,7 +27,8 @@ Row = tuple[str, str, str | None]
 
 @handles(commands.DescribeQuery)
 def describe_query(command: commands.DescribeQuery, environment: Environment) -> LogicalPlan:
-    return result(_COLUMNS, _column_rows(declared_schema(environment.analyzer.analyze(command.query)).fields))
+    columns = environment.analyzer.analyze(command.query).output
+    return result(_COLUMNS, [(column.name, column.type.name, column.comment) for column in columns])
 
 
 @handles(commands.DescribeTable)

@@ -18,6 +18,17 @@ PartitionSpec = tuple[tuple[str, Expression | None], ...]
 """`PARTITION (a = 1, b)`: a constant for each static column (a NULL literal too), and None for a dynamic one."""
 
 
+class ComputedName(tuple[str, ...]):
+    """`IDENTIFIER(text)` in a command, which is given the real name before it runs. As it is, it names nothing."""
+
+    text: Expression
+
+    def __new__(cls, text: Expression) -> ComputedName:
+        name = super().__new__(cls, ("IDENTIFIER(...)",))
+        name.text = text
+        return name
+
+
 @dataclass(frozen=True)
 class SqlText:
     """An expression that is stored as its text."""

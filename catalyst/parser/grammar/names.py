@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
-from catalyst.errors import LimitExceeded, Unsupported
+from catalyst.errors import LimitExceeded
 from catalyst.expressions.base import Expression
-from catalyst.logical.commands import PartitionSpec, Properties
+from catalyst.logical.commands import ComputedName, PartitionSpec, Properties
 from catalyst.logical.unresolved import Name
 from catalyst.parser import literals
 from catalyst.parser.errors import DuplicateClause, DuplicateKey, InvalidClause, InvalidSyntax, SqlSyntaxError
@@ -41,8 +41,8 @@ def qualified_name(qualifier: Name, name: str) -> Name:
 
 
 @rule("object_name : IDENTIFIER '(' expression ')'")
-def computed_name(_: Expression) -> Name:
-    raise Unsupported(feature="In this statement, IDENTIFIER of anything but string literals")
+def computed_name(text: Expression) -> Name:
+    return ComputedName(text)
 
 
 plain_rule("property_key : string | dotted_key")
