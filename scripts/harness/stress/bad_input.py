@@ -41,7 +41,6 @@ _STREAMS = {
 
 @check("wire", "wrong protocols, truncated messages and lengths that claim 2 GB")
 def _streams(target: Target) -> str:
-    target.api("status")
     before, slowest = target.resident(), 0.0
     target.forget_peak()
     with target.client() as bystander:

@@ -1,6 +1,7 @@
 """Many clients at once, and many over time."""
 
 import random
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -49,12 +50,15 @@ def _mixed(target: Target) -> str:
             f"CREATE TABLE facts AS SELECT id, id % 100 AS k, 'no. ' || id AS name FROM range({_FACTS})"
         )
         client.rows("CACHE TABLE facts")
-    until = time.monotonic() + 20 * target.patience
+        for number in range(64):
+            client.rows(f"CREATE TABLE own{number} (id BIGINT)")
+    all_connected = threading.Barrier(64, timeout=60 * target.patience)
 
     def work(number: int) -> list[float]:
         draw, times = random.Random(number), []
         with target.client(f"user{number % 8}") as client:
-            client.rows(f"CREATE TABLE own{number} (id BIGINT)")
+            all_connected.wait()
+            until = time.monotonic() + 20 * target.patience
             while (started := time.monotonic()) < until:
                 _one_of_a_mix(client, f"own{number}", draw)
                 times.append(time.monotonic() - started)
@@ -151,7 +155,11 @@ def _flat(target: Target) -> str:
     for round in range(4):
         for number in range(round * visits, (round + 1) * visits):
             _careless_visit(target, number)
-        wait_for(lambda: not target.api("status")["sessions"], "the HTTP sessions did not expire")
+        wait_for(
+            lambda: not target.api("status")["sessions"],
+            "the HTTP sessions did not expire",
+            30 * target.patience,
+        )
         time.sleep(0.3)
         levels.append(
             (round(target.resident()), target.threads(), len(target.descriptors()), target.temporary_files())

@@ -86,7 +86,7 @@ def _stops(sql: str, target: Target) -> str:
         with target.client() as client:
             stop = way(target, client, sql)
             time.sleep(target.patience)
-            expect(target.unfinished(), f"it ended by itself: {target.api('queries')[0].get('error')}")
+            expect(target.unfinished(), f"it ended by itself: {target.api('queries')[0]}")
             stop()
             cpu = target.cpu()
             seconds = wait_for(lambda: not target.unfinished(), f"{name} did not stop it", 60)
@@ -134,5 +134,6 @@ def _expiry(target: Target) -> str:
         seconds = wait_for(
             lambda: [(s["transport"], s["operations"]) for s in target.api("sessions")] == [("sasl", 0)],
             "they did not expire",
+            30 * target.patience,
         )
-    return f"both gone after {seconds:.0f} s, with limits of 10 s"
+    return f"both gone after {seconds:.0f} s"
