@@ -38,6 +38,22 @@ def is_stored(type: t.DataType) -> bool:
     return {"metadata"} < names <= {"metadata", "value", "typed_value"}
 
 
+def recognized(schema: t.StructType) -> t.StructType:
+    """With VARIANT for each struct in it that is laid out as one."""
+
+    def inner(type: t.DataType) -> t.DataType:
+        match type:
+            case t.StructType():
+                return t.VARIANT if is_stored(type) else recognized(type)
+            case t.ArrayType():
+                return t.ArrayType(inner(type.element))
+            case t.MapType():
+                return t.MapType(type.key, inner(type.value))
+        return type
+
+    return t.StructType(tuple(t.StructField(field.name, inner(field.type)) for field in schema.fields))
+
+
 def decoded(stored: Vector) -> Vector:
     """From structs of a type that `is_stored`."""
     type = stored.type

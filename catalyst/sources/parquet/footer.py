@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from catalyst.expressions.semistructured.schema_json import type_from_json
-from catalyst.sources import storage
+from catalyst.sources import storage, variants
 from catalyst.sources.parquet import simplify
 from catalyst.sources.storage import DataFile
 from columnar import bridge
@@ -96,7 +96,9 @@ class Footer:
                 return recorded
         except (KeyError, ValueError):
             pass
-        return t.StructType(tuple(t.StructField(name, self.type(i)) for i, name in enumerate(self.names)))
+        found = t.StructType(tuple(t.StructField(name, self.type(i)) for i, name in enumerate(self.names)))
+        # Arrow tells of a group's annotation only in the text of the schema.
+        return variants.recognized(found) if "(Variant(" in str(self.metadata.schema) else found
 
     def plain_column(self, column: int) -> tuple[t.DataType, bool] | None:
         """Its type and whether it may be NULL, if it is not nested and stores its values as we hold them."""

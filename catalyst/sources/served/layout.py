@@ -44,7 +44,8 @@ def find_layout(head: bytes, is_whole: bool, likely_separator: str) -> Layout:
     if not numbered:
         raise ValueError("it has no rows")
     numbers, rows = [number for number, _ in numbered], [row for _, row in numbered]
-    top, data = _find_header(rows)
+    comments = _leading_comments(rows)
+    top, data = (comments + place for place in _find_header(rows[comments:]))
     notes = []
     if top:
         notes.append(
@@ -56,6 +57,13 @@ def find_layout(head: bytes, is_whole: bool, likely_separator: str) -> Layout:
         notes.append("it has no header, so its columns are _c0, _c1 and so on")
         return Layout(dialect, ("",) * max(map(len, rows)), numbers[top], tuple(notes))
     return Layout(dialect, tuple(rows[top]), numbers[data - 1] + 1, tuple(notes))
+
+
+def _leading_comments(rows: list[Row]) -> int:
+    """A header may start with `#` too, so they are comments only if labels and then values follow them."""
+    count = next((i for i, row in enumerate(rows) if not row[0].startswith("#")), 0)
+    labels, *below = rows[count : count + 2]
+    return count if below and any(map(_is_value, below[0])) and all(map(_is_word, labels)) else 0
 
 
 def _is_markup(row: Row) -> bool:

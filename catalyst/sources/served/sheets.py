@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ import pyarrow as pa
 
 from catalyst.expressions.semistructured.csv_records import BLANKS, Records
 from catalyst.expressions.semistructured.recovery import MalformedRecord
+from catalyst.expressions.semistructured.scalars import is_among
 from catalyst.sources import compression, storage
 from catalyst.sources.csv import column_names, spanning_records
 from catalyst.sources.formats import FileFormat, Piece
@@ -32,6 +34,7 @@ from columnar.kernels.delimited import MISQUOTED
 _log = logging.getLogger(__name__)
 
 _TEXT = TextFiles(errors="strict")
+_MOST_FOOTNOTES = 10
 _HEAD_BYTES = 1 << 18
 _TOTAL = re.compile(
     r"(grand |sub)?(totals?|sum|summe|gesamt|totaal|totale|somme|合计|合計|итого):?", re.IGNORECASE
@@ -83,7 +86,7 @@ class SheetFormat(FileFormat):
             stream = _at(stream, file, blocks[0].start)
             for block in blocks:
                 found = sheet.layout.dialect.find(as_array(stream.read(block.stop - block.start)))
-                records = _filled(found.slice(block.first, block.last))
+                records = _data(found.slice(block.first, block.last), sheet.layout)
                 if len(records):
                     vectors = {c: self._column(sheet, records, schema.fields[c]) for c in columns}
                     yield Batch(vectors, len(records))
@@ -117,8 +120,18 @@ def _widths(records: Records) -> layout.Array:
     return np.maximum(last_filled[records.firsts + records.counts - 1] - records.firsts + 1, 0)
 
 
-def _filled(records: Records) -> Records:
-    return records.take(np.flatnonzero(_widths(records))) if len(records) else records
+def _data(records: Records, sheet: Layout) -> Records:
+    """Without empty rows, and without the header where it repeats, as it does in files joined end to end."""
+    if not len(records):
+        return records
+    is_data = _widths(records) > 0
+    named = [(position, name) for position, name in enumerate(sheet.header) if name]
+    repeats = np.arange(len(records) if len(named) > 1 else 0)
+    for position, name in named:
+        if len(repeats):
+            repeats = repeats[is_among(_cells(records.take(repeats), position), name)]
+    is_data[repeats] = False
+    return records if is_data.all() else records.take(np.flatnonzero(is_data))
 
 
 @lru_cache(maxsize=4096)
@@ -157,7 +170,7 @@ class _Survey:
         last = self._end_of_data(records, first) if is_last else None
         self._blocks.append(_Block(self._position, self._position + size, first, last))
         self._position += size
-        records = _filled(records.slice(first, last))
+        records = _data(records.slice(first, last), self.layout)
         if len(records):
             self._check_shape(records)
             for position, column in enumerate(self._columns):
@@ -191,15 +204,37 @@ class _Survey:
                 )
 
     def _end_of_data(self, records: Records, first: int) -> int:
-        """Before the end of a code fence, and before a row of totals."""
+        """Before the end of a code fence, footnotes and a row of totals."""
         filled = [row for row in np.flatnonzero(_widths(records)) if row >= first] if len(records) else []
         end = len(records)
         if filled and records.texts(filled[-1]) == ["```"]:
             end = filled.pop()
+        if count := self._count_footnotes(records, filled):
+            end, filled = filled[-count], filled[:-count]
+            self.notes.append(
+                f"the {count} row(s) below the table are left out, from '{records.texts(end)[0]}' on"
+            )
         if len(filled) > 1 and self._is_total(records.texts(filled[-1]), records.take(np.array(filled[:-1]))):
             end = filled.pop()
             self.notes.append("the last row is left out, because it holds totals")
         return end
+
+    def _count_footnotes(self, records: Records, filled: list[int]) -> int:
+        """They follow an empty row, and have only a first cell, which could not be one of its column."""
+        widths = _widths(records)
+        last = list(takewhile(lambda row: widths[row] == 1, reversed(filled[-_MOST_FOOTNOTES:])))
+        if not 0 < len(last) < len(filled) or len(self._columns) < 2:
+            return 0
+        table, source = filled[: -len(last)], records.source
+        gap = source.data[source.ends[table[-1]] : source.starts[last[-1]]].tobytes()
+        if len(gap.splitlines()) < 2:
+            return 0
+        if (records.counts[last] == 1).all():
+            return len(last)
+        above, below = Column("", notations.ALL), Column("", notations.ALL)
+        above.observe(_cells(records.take(np.array(table[:-1] or table)), 0))  # the last may hold totals
+        below.observe(_cells(records.take(np.array(last[-1:])), 0))
+        return len(last) if above.rivals != [notations.TEXT] == below.rivals else 0
 
     def _is_total(self, cells: list[str], above: Records) -> bool:
         """A company may be called Total, so its row must also add up, or have that word where none belongs."""

@@ -31,6 +31,10 @@ SAVED_OTHERWISE = {
     "thousands": CLEAN.replace("1234.5", '"$1,234.50"').replace("1500", '"1,500"').replace("-0.25", "(0.25)"),
     "all quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
     "title": "Sales 2024,,,,\nExported on Monday\n\n" + CLEAN,
+    "comments": "# Sales\n# by a, b, c, d, and e\n" + CLEAN,
+    "footnotes": CLEAN + "\nSource: our books\nSubject to change\n",
+    "padded footnote": CLEAN + "Total,,1234.25,1503,\n,,,,\nSource: our books,,,,\n",
+    "joined end to end": CLEAN.replace("\n2,", "\nid,name,amount,units,sold\n2,"),
     "empty rows": CLEAN.replace("\n", "\n\n,,,,\n"),
     "empty columns": CLEAN.replace("\n", ",,\n"),
     "totals": CLEAN + "Total,,1234.25,1503,\n",
@@ -103,6 +107,15 @@ def test_cells_keep_their_meaning(served, cells, values):
 
 def test_a_sheet_without_a_header_keeps_its_first_row(served):
     assert served(CLEAN.partition("\n")[2])[1] == ROWS
+
+
+def test_a_header_may_start_like_a_comment(served):
+    assert served("#,name\n1,a\n") == ("STRUCT<`#`: BIGINT, name: STRING>", [(1, "a")])
+
+
+@pytest.mark.parametrize(("first", "last"), [("Ann", "Bob"), (1, 2)])
+def test_a_last_row_that_only_looks_like_a_footnote_stays(served, first, last):
+    assert served(f"who,units\n{first},5\n\n{last},\n")[1] == [(first, 5), (last, None)]
 
 
 def test_what_is_left_out_is_logged(served, caplog):

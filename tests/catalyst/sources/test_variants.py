@@ -3,6 +3,7 @@
 import random
 from pathlib import Path
 
+import duckdb
 import pytest
 
 from catalyst.sources import variants
@@ -39,6 +40,11 @@ def test_a_file_that_spark_shredded(sql):
         (None, "[null]", shredded % 2),
         ("7", "[7]", shredded % 3),
     ]
+
+
+def test_a_file_of_another_tool(sql, tmp_path):
+    duckdb.sql(f"""COPY (SELECT '{{"a": [1, "x"]}}'::JSON::VARIANT AS v) TO '{tmp_path}/f.parquet'""")
+    assert sql(f"SELECT typeof(v), to_json(v) FROM parquet.`{tmp_path}`") == [("variant", '{"a":[1,"x"]}')]
 
 
 def test_damage_is_an_error_of_the_file():
