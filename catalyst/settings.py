@@ -258,6 +258,6 @@ def _checked(key: str, value: Any) -> str:
             sub = "TIME_ZONE" if key == TIME_ZONE.key else "TYPE_MISMATCH"
             raise InvalidSetting(key=key, value=text, problem=problem, sub=sub) from None
     elif key in FIXED and text.strip().lower() != FIXED[key].lower():
-        problem = f"Firesteel supports only {FIXED[key]}"
-        raise InvalidSetting(key=key, value=text, problem=problem, sub="OUT_OF_RANGE_OF_OPTIONS")
+        only = f"Firesteel supports only {FIXED[key]}"
+        raise InvalidSetting(key=key, value=text, problem=only, sub="OUT_OF_RANGE_OF_OPTIONS")
     return text

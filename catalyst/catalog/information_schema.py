@@ -22,6 +22,8 @@ class Lister(Protocol):
 
     def relations(self, database: str) -> list[Table | View]: ...
 
+    def with_columns(self, relation: Table | View) -> Table | View: ...
+
 
 DATABASE = Database(name=INFORMATION_SCHEMA, comment="The catalog as tables", owner="")
 TABLES: dict[str, Table] = {}

@@ -161,7 +161,7 @@ class FileScanExec(PruningScan):
 
         kept = may_match(self.condition, ranges, len(files)).nonzero()[0]
         run.metrics.add(self, "files skipped", len(files) - len(kept))
-        return snapshot.splits_in([files[number] for number in kept])
+        return snapshot.splits_in([files[number] for number in kept.tolist()])
 
     def describe(self) -> str:
         return f"FileScan {self.relation.source.describe()} {self._columns_and_condition()}"

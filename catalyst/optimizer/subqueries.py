@@ -104,7 +104,7 @@ def join_subqueries_as_joins(plan: Join) -> LogicalPlan:
 
 
 def _two_valued(expression: Expression, negated: bool = False) -> Expression:
-    """As in Spark, IN and NOT IN over a subquery are false where standard SQL has NULL, unless they test NULL itself."""
+    """As in Spark, [NOT] IN over a subquery is false where standard SQL has NULL, unless it tests NULL itself."""
     if not expression.contains(InSubquery):
         return expression
     expression = _as_logic(expression)

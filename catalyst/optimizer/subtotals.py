@@ -54,7 +54,8 @@ def aggregate_before_joining(estimate: Estimator) -> Rule:
     def apply(plan: Aggregate) -> LogicalPlan:
         join, definitions = plan.child, {}
         if isinstance(join, Project) and all(column.deterministic for column in join.columns):
-            join, definitions = join.child, {column.id: unaliased(column) for column in join.columns}
+            definitions = {column.id: unaliased(column) for column in join.columns}
+            join = join.child
         if not isinstance(join, Join) or join.kind is not JoinKind.INNER or not join.condition.deterministic:
             return plan
         keys = [replace_columns(unaliased(key), definitions) for key in plan.keys]

@@ -74,14 +74,14 @@ def conform(vector: Vector, declared: t.DataType, case_sensitive: bool) -> Vecto
             return Constant.null(declared, len(vector))
         case t.StringType() | t.BinaryType(), t.StringType() | t.BinaryType():
             return vector.retyped(declared)
-        case (t.ArrayType(), t.ArrayType()) | (t.MapType(), t.MapType()):
+        case (t.ArrayType(), t.ArrayType(element=element)) | (t.MapType(), t.MapType(element=element)):
             offsets, elements = nested.list_parts(vector)
-            elements = conform(elements, declared.element, case_sensitive)
+            elements = conform(elements, element, case_sensitive)
             return nested.make_lists(declared, offsets, elements, vector.valid)
         case t.StructType(), t.VariantType() if variants.is_stored(stored):
             return variants.decoded(vector)
         case t.StructType(), t.StructType():
-            fields = []
+            fields: list[Vector] = []
             for field in declared.fields:
                 place = find_field(stored.names, field.name, case_sensitive)
                 if place is None:

@@ -42,12 +42,11 @@ def compare(operator: str, left: Vector, right: Vector) -> Vector:
 
 def _holds(operator: str, left: Vector, right: Vector) -> Mask:
     if isinstance(right, Constant):
-        if right.single.null_count:
+        single = right.single
+        if single.null_count:
             return np.zeros(len(left), np.bool_)
         if isinstance(left, Dictionary) and len(left.dictionary) <= len(left):
-            return on_entries(
-                left, lambda entries: _holds(operator, entries, Constant(right.single, len(entries)))
-            )
+            return on_entries(left, lambda entries: _holds(operator, entries, Constant(single, len(entries))))
         if isinstance(left.type, FloatingType) and right.value == right.value:
             if operator in (">", ">="):  # NaN is above every number
                 return ~_UFUNCS["<=" if operator == ">" else "<"](left.narrow, right.single.narrow[0])

@@ -56,7 +56,8 @@ class StringTable:
     def find(self, keys: Vector) -> Array:
         ids = np.empty(len(keys), np.int64)
         table = (*self._bytes, self._slots, self._shift, self._hashes, self.first_rows)
-        _find_strings(*layout.bytes_of(keys.arrow), string_hashes(keys), *table, ids)
+        offsets, data = layout.bytes_of(keys.arrow)
+        _find_strings(offsets, data, string_hashes(keys), *table, ids)
         return ids
 
 

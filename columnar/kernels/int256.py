@@ -121,7 +121,7 @@ def divide(dividend: Int256, divisor: Int256) -> tuple[Int256, Int256]:
         estimate, bits = approximate(dividend) * inverse, 0
         while estimate >= 2.0**62:
             estimate, bits = estimate * 2.0**-12, bits + 12
-        digit = extend(max(np.int64(estimate), 1) & _NOT_NEGATIVE)  # type: ignore[call-overload]
+        digit = extend(max(np.int64(estimate), 1) & _NOT_NEGATIVE)  # type: ignore[operator]
         if bits:
             dividend = minus(dividend, shifted_left(times(digit, divisor), bits))
             quotient = plus(quotient, shifted_left(digit, bits))

@@ -70,7 +70,7 @@ def extreme_rows(groups: Array, count: int, values: Vector, greatest: bool) -> A
         values = ordered_integers(values)
     values = comparable(values)
     if count == 1 and values.is_integer:
-        return values.narrow.argmax(keepdims=True) if greatest else values.narrow.argmin(keepdims=True)
+        return np.array([values.narrow.argmax() if greatest else values.narrow.argmin()])
     rows = np.full(count, NO_ROW, np.int64)
     if values.is_integer:
         keys = np.ascontiguousarray(values.narrow, np.int64)

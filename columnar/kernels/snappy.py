@@ -6,6 +6,8 @@ no branch here: the input lies in the same array as the output, and a literal is
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from columnar.kernels.compiler import helper, kernel
@@ -39,10 +41,10 @@ def _decompress(data: Array, at: int, end: int, out: int, last: int) -> bool:
     first = out
     size, at = varint(data, at, end)
     while at < end:
-        tag = np.int64(data[u64(at)])
+        tag: Any = np.int64(data[u64(at)])
         kind, length = tag & 3, _TAGS[u64(tag)] & 255
-        is_copy = -np.int64(kind != 0)
-        extra = np.int64(load_word(data, at + 1) & u64(0xFFFFFFFF))
+        is_copy: Any = -np.int64(kind != 0)
+        extra: Any = np.int64(load_word(data, at + 1) & u64(0xFFFFFFFF))
         offset = (_TAGS[u64(tag)] >> 8) + (extra & ((1 << 8 * kind) - 1))
         source = ((out - offset) & is_copy) | ((at + 1) & ~is_copy)
         following = at + 1 + (kind | (((tag >> 2) + 1) & ~is_copy))

@@ -30,7 +30,7 @@ class Folds:
 
     def states(self, results: Array) -> list[list[Vector]]:
         """`results` has a row for each fold and a column for each group."""
-        states, leaves_out = [], results.any(axis=1).tolist()
+        states, leaves_out = [], np.asarray(results.any(axis=1)).tolist()
         for type, left_out, total in self._places:
             if total is None:
                 states.append(
@@ -38,10 +38,8 @@ class Folds:
                 )
                 continue
             values, has_values = results[total], None
-            if leaves_out[left_out] and not (has_values := results[0] > results[left_out]).all():
-                values = np.where(has_values, values, 0)
-            else:
-                has_values = None
+            if leaves_out[left_out] and not (is_filled := results[0] > results[left_out]).all():
+                values, has_values = np.where(is_filled, values, 0), is_filled
             values = values.view(np.float64) if type == DOUBLE else values.astype(type.dtype, copy=False)
             states.append([Vector(type, values, has_values)])
         return states

@@ -123,7 +123,7 @@ class Lookup(Input):
             return codes, self._table(id(entries), entries)
         if not self._takes_ranges:
             raise Declined
-        limits = np.iinfo(values.type.dtype)  # type: ignore[type-var]
+        limits = np.iinfo(values.type.dtype)
         low, high = values.bounds
         low, high = max(low - low % _DOMAIN_STEP, limits.min), min(high | (_DOMAIN_STEP - 1), limits.max)
         if high - low > _LARGEST_DOMAIN:

@@ -54,7 +54,7 @@ class _Runner:
             return self._vectorized(self._steps, batch)
         stage, rest = self._planned or self._plan(batch)
         if stage is None:
-            outputs = self._vectorized(self._steps[:1], batch)
+            outputs: Iterable[Any] = self._vectorized(self._steps[:1], batch)
         else:
             try:
                 outputs = self._generated(stage, batch)

@@ -104,7 +104,8 @@ class RowWriter:
                 bit = let(f"lshr i64 {self._mixed(self.long(args[0]))}, {args[1].name}")
                 return Value("i1", self._test_bit(term.detail, bit), args[0].valid)
             case Op.RANK:
-                return self._rank(*term.detail, let(f"sub i64 {self.long(args[0])}, {args[1].name}"))
+                bitmap, counts = term.detail
+                return self._rank(bitmap, counts, let(f"sub i64 {self.long(args[0])}, {args[1].name}"))
 
     def _load(self, type: str, array: str, position: str) -> str:
         return self._code.load(type, self._code.element(type, array, position))

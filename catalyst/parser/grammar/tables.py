@@ -10,7 +10,7 @@ from catalyst.logical import commands
 from catalyst.logical.commands import Buckets, ColumnDefinition, HiveFormat, Properties, SqlText, TableClauses
 from catalyst.logical.plan import Command, LogicalPlan
 from catalyst.logical.unresolved import ColumnName, Name
-from catalyst.parser.errors import InvalidClause, InvalidSyntax
+from catalyst.parser.errors import InvalidClause, InvalidSyntax, SqlSyntaxError
 from catalyst.parser.grammar.names import Clause, first_repeated, in_any_order
 from catalyst.parser.notation import GREEDY, Written, plain_rule, rule
 from columnar.types import DataType
@@ -215,6 +215,8 @@ def drop(if_exists: str | None, name: Name, purge: str | None) -> Command:
     return commands.DropTable(name, bool(if_exists), bool(purge))
 
 
-@rule("statement : VACUUM object_name [RETAIN count HOURS] [DRY RUN]")
-def vacuum(name: Name, hours: int | None, dry_run: str | None) -> Command:
+@rule("statement : VACUUM object_name [RETAIN count <unit>] [DRY RUN]")
+def vacuum(name: Name, hours: int | None, unit: str | None, dry_run: str | None) -> Command:
+    if unit and unit.upper() != "HOURS":  # as a keyword, HOURS would no longer be a unit of intervals
+        raise SqlSyntaxError(problem=f"VACUUM retains a number of HOURS, not of {unit}")
     return commands.Vacuum(name, hours, bool(dry_run))

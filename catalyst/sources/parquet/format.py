@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -246,10 +247,10 @@ class _RowGroups(Piece):
 
 
 def _combined(parts: Sequence[ColumnStatistics]) -> ColumnStatistics:
-    def over(reduction, values):  # type: ignore[no-untyped-def]
+    def over(reduction: Callable[[list[Any]], Any], values: list[Any]) -> Any:
         return None if None in values else reduction(values)
 
-    def as_stored(value: object) -> object:
+    def as_stored(value: Any) -> Any:
         return value.encode(errors="surrogateescape") if isinstance(value, str) else value
 
     return ColumnStatistics(

@@ -15,8 +15,10 @@ from columnar import Vector
 from columnar import types as t
 from columnar.spans import Spans, is_ascii
 
-MISSING = ("", "-", "–", "—", "?", "n/a", "N/A", "n.a.", "NA", "null", "NULL", "None", "\\N")
-MISSING += ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
+MISSING = (
+    *("", "-", "–", "—", "?", "n/a", "N/A", "n.a.", "NA", "null", "NULL", "None", "\\N"),
+    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
+)
 """What stands for no value in a column of numbers, dates or booleans. Among text it is text."""
 
 _GLANCE = 16

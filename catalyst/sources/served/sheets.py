@@ -205,7 +205,9 @@ class _Survey:
 
     def _end_of_data(self, records: Records, first: int) -> int:
         """Before the end of a code fence, footnotes and a row of totals."""
-        filled = [row for row in np.flatnonzero(_widths(records)) if row >= first] if len(records) else []
+        filled = (
+            [row for row in np.flatnonzero(_widths(records)).tolist() if row >= first] if len(records) else []
+        )
         end = len(records)
         if filled and records.texts(filled[-1]) == ["```"]:
             end = filled.pop()

@@ -12,7 +12,10 @@ CHECKSUM = "SELECT bit_xor(a), bit_xor(b), count(*) FROM {}"
 @pytest.fixture(scope="module")
 def warehouse():
     with Session.start(memory_limit=LIMIT) as db:
-        db(f"CREATE TABLE large AS {NOISE.format(2_000_000)}", f"CREATE TABLE small AS {NOISE.format(300_000)}")
+        db(
+            f"CREATE TABLE large AS {NOISE.format(2_000_000)}",
+            f"CREATE TABLE small AS {NOISE.format(300_000)}",
+        )
         db("CREATE VIEW computed AS SELECT ~a AS a, ~b AS b FROM large")
         yield db
 

@@ -46,7 +46,8 @@ def test_many_values_that_fit_one_by_one_are_made_a_few_at_a_time(small):
     assert sum(len(batch) for batch in padded.batches()) == 30_000
     spread = small.sql("SELECT count(*) FROM (SELECT explode(sequence(id, id + 99)) FROM range(30000))")
     assert spread.collect()[0][0] == 3_000_000
-    tested = "SELECT id % 2, count(rpad(id, 2000, '.')) FROM range(30000) WHERE lpad(id, 2000, '.') LIKE '%7' GROUP BY 1"
+    tested = """SELECT id % 2, count(rpad(id, 2000, '.')) FROM range(30000)
+                WHERE lpad(id, 2000, '.') LIKE '%7' GROUP BY 1"""
     assert small.sql(tested).collect() == [(1, 3000)]
     assert small.sql("SELECT sum(length(rpad(id, 2000, '.'))) FROM range(30000)").collect() == [(60_000_000,)]
 

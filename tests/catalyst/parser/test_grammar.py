@@ -17,6 +17,13 @@ def test_the_grammar_has_no_conflicts():
     assert tables.generate(notation.productions())[2] == []
 
 
+@pytest.mark.parametrize("unit", ["YEAR", "MONTH", "WEEK", "DAY", "HOUR", "MINUTE", "SECOND", "MILLISECOND"])
+def test_no_statement_takes_a_unit_of_intervals_as_its_keyword(unit):
+    assert parse_expression(f"INTERVAL 2 {unit}S", Settings()) == parse_expression(
+        f"INTERVAL 2 {unit}", Settings()
+    )
+
+
 def test_every_keyword_can_name_a_column_an_alias_and_a_table():
     for word in parser.KEYWORDS - {"NULL", "TRUE", "FALSE"}:
         check_as_a_name(word)
