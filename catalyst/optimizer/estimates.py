@@ -88,12 +88,24 @@ def equated_sides(
 _cached_columns: WeakKeyDictionary[Generation, dict[int, ColumnEstimate]] = WeakKeyDictionary()
 
 
+def _cached_column(weak: ref[Generation], rows: int, position: int) -> ColumnEstimate:
+    if (generation := weak()) is None:
+        return ColumnEstimate(max(rows, 1), None, rows)
+    known = _cached_columns.setdefault(generation, {})
+    if position not in known:
+        statistics = [batch.columns[position].statistics for batch in generation.batches]
+        type, distinct = generation.types[position], generation.distinct(position)
+        known[position] = _from_statistics(type, statistics, distinct, id(generation), rows)
+    return known[position]
+
+
 class Estimator:
+    """It refers to cached rows weakly: only the cycle collector frees it, and UNCACHE must not wait for that."""
+
     def __init__(self, snapshots: Snapshots) -> None:
         self.snapshots = snapshots
         self._known: dict[int, tuple[LogicalPlan, Estimate]] = {}
         self._sampled: dict[tuple[Expression, ref[Generation]], float] = {}
-        """Weakly, since only the cycle collector frees an estimator, and UNCACHE must not wait for that."""
 
     def __call__(self, plan: LogicalPlan) -> Estimate:
         if id(plan) not in self._known:
@@ -160,17 +172,7 @@ class Estimator:
         generation = plan.entry.generation
         if generation is None:
             return self(plan.replaced)
-        known = _cached_columns.setdefault(generation, {})
-
-        def column(position: int) -> ColumnEstimate:
-            if position not in known:
-                statistics = [batch.columns[position].statistics for batch in generation.batches]
-                type, distinct = generation.types[position], generation.distinct(position)
-                known[position] = _from_statistics(
-                    type, statistics, distinct, id(generation), generation.rows
-                )
-            return known[position]
-
+        column = partial(_cached_column, ref(generation), generation.rows)
         return Estimate(
             generation.rows, {id: partial(column, at) for id, at in zip(plan.ids, plan.positions)}
         )

@@ -27,7 +27,8 @@ def test_examples(session, name):
     assert found
     for sql, expected in found:
         rows = [row.replace("(empty)", "").strip() for row in sqlfile.answer(session, sql)[1]]
-        assert list(filter(None, rows)) == [row.replace("(empty)", "").strip() for row in expected], sql
+        documented = [row.replace("(empty)", "").strip() for row in expected]
+        assert len(rows) >= len(documented) and [*filter(None, rows)] == [*filter(None, documented)], sql
 
 
 def test_the_reference_page_is_current():

@@ -38,9 +38,11 @@ def test_a_string_cannot_pass_for_a_typed_scalar(sql):
     assert sql("SELECT schema_of_variant(parse_json(string(X'22FF443122')))") == [("STRING",)]
 
 
-def test_a_table_cannot_hold_one(sql):
+def test_a_table_holds_one_unless_its_format_cannot(sql):
+    sql("CREATE TABLE t AS SELECT parse_json('[1]') AS v")
+    assert sql("SELECT to_json(v) FROM t") == [("[1]",)]
     with pytest.raises(AnalysisError, match="VARIANT"):
-        sql("CREATE TABLE t AS SELECT parse_json('1') AS v")
+        sql("CREATE TABLE u USING csv AS SELECT parse_json('1') AS v")
 
 
 def test_json_files_can(sql, tmp_path):

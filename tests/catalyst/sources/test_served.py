@@ -119,6 +119,7 @@ def test_a_last_row_that_only_looks_like_a_footnote_stays(served, first, last):
 
 
 def test_what_is_left_out_is_logged(served, caplog):
+    caplog.set_level("WARNING", "catalyst")
     served("Sales 2024\n" + SAVED_OTHERWISE["totals"])
     assert "above the header are left out" in caplog.text
     assert "holds totals" in caplog.text

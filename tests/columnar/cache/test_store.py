@@ -2,6 +2,9 @@
 
 import os
 
+import pyarrow as pa
+import pytest
+
 from columnar import Vector
 from columnar import types as t
 from columnar.cache.batch import CachedColumn, CacheOptions
@@ -9,6 +12,12 @@ from columnar.cache.store import BlockStore, StorageLevel
 from columnar.memory import MemoryBudget
 
 MEMORY, BOTH, DISK = StorageLevel.MEMORY_ONLY, StorageLevel.MEMORY_AND_DISK, StorageLevel.DISK_ONLY
+
+
+@pytest.fixture(autouse=True)
+def no_arrow_buffers(monkeypatch):
+    """Those that other tests have left would count against these small budgets."""
+    monkeypatch.setattr(pa, "total_allocated_bytes", lambda: 0)
 
 
 def store_of(limit):

@@ -85,7 +85,7 @@ def test_the_command_line_beats_the_environment_which_beats_the_file(start, tmp_
         ("hive-site.xml", "<configuration>", "as Hadoop's XML"),
         ("hive-site.xml", hive_site(hive_server2_authentication="KERBEROS"), "Kerberos is not supported"),
         ("hive-site.xml", hive_site(hive_server2_use_SSL="true"), "--tls-cert"),
-        ("spark-defaults.conf", "spark.sql.parser.escapedStringLiterals true", "would change answers"),
+        ("spark-defaults.conf", "spark.sql.legacy.setopsPrecedence.enabled true", "would change answers"),
         ("spark-defaults.conf", "spark.sql.legacy.anything=true", "would change answers"),
         ("spark-defaults.conf", "spark.sql.ansi.enabled perhaps", "expected true or false"),
         ("spark-defaults.conf", "spark.sql.extensions com.example.Masking", "JVM extensions"),
