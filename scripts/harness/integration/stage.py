@@ -10,6 +10,10 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from hive_metastore import ThriftHiveMetastore
+from thrift.protocol.TBinaryProtocol import TBinaryProtocol
+from thrift.transport.TSocket import TSocket
+
 from scripts.harness.server import Connection, serving
 from tests.seaweed import S3Server
 from thriftserver.shell.channel import StatementFailed
@@ -68,6 +72,7 @@ class Stage:
         conf = [
             word for setting in ("spark.sql.session.timeZone=UTC", *settings) for word in ("--conf", setting)
         ]
+        self._make_lock_tables()
         self.start_metastore()
         held.enter_context(running("spark", self._spark_command(conf), folder, SPARK_PORT))
         server = held.enter_context(serving("--metastore", METASTORE, *conf))
@@ -80,19 +85,29 @@ class Stage:
         expect(len(ours), len(ours) if count is None else count, f"the number of rows of {query}")
         return ours
 
-    def agree_on(self, table: str, count: int) -> None:
+    def agree_on(self, table: str, count: int, columns: str = "*") -> None:
         """On its columns and its rows."""
         self.spark(f"REFRESH TABLE {table}")  # Spark would go by the files that it listed earlier
         self.agree(f"DESCRIBE {table}")
-        self.agree(f"SELECT * FROM {table}", count)
+        self.agree(f"SELECT {columns} FROM {table}", count)
 
-    def start_metastore(self) -> None:
+    def _make_lock_tables(self) -> None:
+        """Iceberg's commits need them. Only a metastore in test mode makes them, and that one refuses the locks."""
+        self.start_metastore(test_mode=True)
+        with closing(TSocket("127.0.0.1", METASTORE_PORT)) as transport:
+            transport.open()
+            ThriftHiveMetastore.Client(TBinaryProtocol(transport)).get_open_txns_info()
+        self.stop_metastore()
+
+    def start_metastore(self, test_mode: bool = False) -> None:
         properties = {
             "datanucleus.schema.autoCreateAll": "true",
+            "datanucleus.connectionPoolingType": "DBCP",  # Spark's jars lack the default one
             "hive.metastore.schema.verification": "false",
             "hive.async.log.enabled": "false",
             "hive.metastore.warehouse.dir": self.folder / "warehouse",
-            "hive.in.test": "true",  # which makes the tables for the locks that Iceberg's commits take
+            "hive.in.test": str(test_mode).lower(),
+            "hive.log.dir": self.folder,
             "derby.system.durability": "test",
         }
         command = ["java", *_QUICK_JVM, "-Xmx512m", "-cp", f"{self._spark_home}/jars/*"]

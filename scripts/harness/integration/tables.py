@@ -34,7 +34,9 @@ def _each_format(stage: Stage, maker: Side, other: Side) -> None:
         maker(f"CREATE TABLE {name} ({columns}) {format} PARTITIONED BY (Day, Region)")
         maker(f"INSERT INTO {name} {_rows(0, nested)}")
         other(f"INSERT INTO {name} {_rows(4, nested)}")
-        stage.agree_on(name, 4)
+        # In a Hive text table, Spark reads a NULL partition as the name of its folder.
+        stage.agree_on(name, 4, "* EXCEPT (Region), nullif(Region, '__HIVE_DEFAULT_PARTITION__')")
+        expect(stage.ours(f"SELECT count(Region) FROM {name}"), [(2,)], "partition values that are not NULL")
         stage.agree(f"SHOW PARTITIONS {name}", 3)
 
 
@@ -59,7 +61,7 @@ def types_that_hive_lacks_and_defaults(stage: Stage) -> None:
         stage.ours(
             f"ALTER TABLE {name} ADD COLUMN last INT", f"ALTER TABLE {name} ALTER COLUMN d COMMENT 'c'"
         )
-        stage.agree_on(name, 1)
+        stage.agree_on(name, 1, "* EXCEPT (s), s COLLATE UTF8_BINARY")  # Spark would send `s` in quotes
         stage.agree(f"SELECT d FROM {name} WHERE s = 'AB'", 1)
 
 

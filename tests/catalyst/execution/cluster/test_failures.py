@@ -133,9 +133,8 @@ def test_cancel_stops_the_work_on_the_workers(session, tmp_path):
 def test_a_task_that_needs_more_than_its_worker_has_fails_and_the_worker_lives(session, sql):
     before = session.state.shared.cluster.workers
     with pytest.raises(SqlError, match=r"UNABLE_TO_ACQUIRE_MEMORY.*on the worker"):
-        sql(
-            "SELECT max(hash(array(s, s, s, s, s, s, s, s))) FROM (SELECT space(300000000 + INT(id)) AS s FROM range(1))"
-        )
+        sql("""SELECT max(hash(array(s, s, s, s, s, s, s, s)))
+               FROM (SELECT space(300000000 + INT(id)) AS s FROM range(1))""")
     assert sql("SELECT sum(id) FROM range(4)") == [(6,)]
     assert [worker.address for worker in session.state.shared.cluster.workers] == [w.address for w in before]
 
