@@ -19,6 +19,7 @@ from catalyst.parser import parse_name
 from catalyst.query_execution import QueryExecution
 from catalyst.reader import DataFrameReader
 from catalyst.session import SessionState, SharedState
+from catalyst.settings import byte_size
 from catalyst.sources import open_served, storage
 from catalyst.udf import UDFRegistration
 from columnar.cache.store import StorageLevel
@@ -30,13 +31,14 @@ class SQLContext:
     def __init__(
         self,
         warehouse: str | PathLike[str] | None = None,
-        memory_limit: int | None = None,
+        memory_limit: int | str | None = None,
         conf: Mapping[str, Any] | None = None,
         cluster: str | None = None,
         metastore: str | None = None,
     ) -> None:
+        limit = byte_size(memory_limit) if isinstance(memory_limit, str) else memory_limit
         shared = SharedState(
-            None if warehouse is None else Path(warehouse), memory_limit, conf or {}, cluster, metastore
+            None if warehouse is None else Path(warehouse), limit, conf or {}, cluster, metastore
         )
         self._open(shared, getpass.getuser())
 

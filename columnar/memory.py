@@ -12,11 +12,16 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Protocol
 
+import psutil
 import pyarrow as pa
 
 _DEFAULT_SHARE = 0.6
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _ALWAYS_FITS = 4 << 20
+_SMALL_RESERVATION = 1 << 18
+_BEYOND_THE_LIMIT = 400 << 20
+"""About what Python, its libraries and compiled code take."""
+_TRIM_SECONDS = 0.05
 _RETRY_SECONDS = 0.005
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
@@ -57,6 +62,7 @@ class MemoryBudget:
         """The part of `used` that is in a `Reservation`."""
         self._spillable: weakref.WeakValueDictionary[int, Spillable] = weakref.WeakValueDictionary()
         self._workers = 0
+        self._next_trim = 0.0
         self._lock = threading.RLock()  # a finalizer may release memory at any moment
 
     @property
@@ -69,6 +75,8 @@ class MemoryBudget:
         return self.limit - self.used - unreserved
 
     def try_reserve(self, size: int, evicting: bool = True, spilling: bool = True) -> bool:
+        if size > _SMALL_RESERVATION:
+            self.trim()
         if self._take(size):
             return True
         if not evicting or size > self.limit:
@@ -77,6 +85,14 @@ class MemoryBudget:
         if spilling:
             self._spill(size)
         return self._take(size)
+
+    def trim(self) -> None:
+        """Once the process is larger than the limit, the allocator may no longer keep what was freed."""
+        started = time.monotonic()
+        if started >= self._next_trim:
+            self._next_trim = started + _TRIM_SECONDS
+            if _resident_bytes() > self.limit + _BEYOND_THE_LIMIT:
+                return_freed_memory()
 
     def offer(self, data: Spillable) -> None:
         """Let `data` be spilled for as long as it lives."""
@@ -213,6 +229,10 @@ class Charge:
 
     def __del__(self) -> None:
         self._reservation.shrink(self._size, self._pinned)
+
+
+def _resident_bytes() -> int:
+    return int(psutil.Process().memory_info().rss)
 
 
 def _call_glibc(name: str, *args: int) -> None:

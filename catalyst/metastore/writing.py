@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import json
 import re
+from itertools import takewhile
 
 from catalyst.catalog.definitions import CATALOG, Database, Table, TableKind, View
 from catalyst.catalog.serdes import SERDES, Serde
@@ -148,7 +149,11 @@ def _set_columns(record: Record, relation: Table | View) -> None:
     is_opaque = misfits or (table and (table.format not in reading.HIVE_FORMATS or _is_opaque(record)))
     if is_opaque:
         record.sd.serdeInfo.serializationLib, record.sd.inputFormat, record.sd.outputFormat = _OPAQUE
-    record.sd.cols = [hive.FieldSchema("col", "array<string>")] if is_opaque else schemas.to_hive(columns)
+    if table and table.metadata_file:
+        # Iceberg's writers list the columns at each commit, and the metastore refuses a change of type.
+        record.sd.cols = schemas.to_hive(list(takewhile(schemas.fits_hive, table.schema.fields)))
+    else:
+        record.sd.cols = [hive.FieldSchema("col", "array<string>")] if is_opaque else schemas.to_hive(columns)
 
 
 def _is_opaque(record: Record) -> bool:

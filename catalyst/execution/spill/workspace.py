@@ -215,6 +215,7 @@ class Workspace:
         if charge is None:
             self._control.check()
             held.write()
+            self._budget.trim()
         elif self._memory.size > _SMALLEST_PIECE:
             self._budget.offer(held)
         return held

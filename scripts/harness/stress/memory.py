@@ -103,7 +103,6 @@ def _idle_reader(target: Target) -> str:
 def _too_large(target: Target) -> str:
     statements = [
         "SELECT length(repeat('abc', 1000000000 + int(id))) FROM range(2)",
-        "SELECT max(reverse(repeat(string(id), 1000000))) FROM range(100000, 200000)",
         "SELECT sequence(1, 2000000000 + id) FROM range(2)",
         "SELECT hash(collect_list(id)) FROM range(1000000000)",
         f"SELECT hash(collect_list({_PAD})) FROM range(20000000) AS r(k)",
@@ -111,7 +110,10 @@ def _too_large(target: Target) -> str:
     target.forget_peak()
     with target.client() as client:
         conditions = {client.refusal(sql).partition("]")[0][1:] for sql in statements}
-        client.answers("SELECT 1", [(1,)])
+        # Each of these rows fits, though a batch of them does not.
+        client.answers(
+            "SELECT sum(length(repeat(string(id), 1000000))) FROM range(1000, 1500)", [(2 * 10**9,)]
+        )
     expect(target.peak() < _PEAK_MB, f"resident memory reached {target.peak():.0f} MB")
     return f"{', '.join(sorted(conditions))}; peak {target.peak():.0f} MB"
 
