@@ -152,8 +152,8 @@ def _careless_visit(target: Target, number: int) -> None:
 @check("leaks", "thousands of sessions, none of them closed, leave nothing behind")
 def _flat(target: Target) -> str:
     visits, levels = max(int(750 * target.scale), 300), []
-    for round in range(4):
-        for number in range(round * visits, (round + 1) * visits):
+    for quarter in range(4):
+        for number in range(quarter * visits, (quarter + 1) * visits):
             _careless_visit(target, number)
         wait_for(
             lambda: not target.api("status")["sessions"],
