@@ -131,7 +131,10 @@ CACHE_COMPRESSED = Setting(
     "spark.sql.inMemoryColumnarStorage.compressed", "true", boolean, "Encode and compress cached columns."
 )
 CACHE_BATCH_SIZE = Setting(
-    "spark.sql.inMemoryColumnarStorage.batchSize", "131072", positive, "Rows in a cached batch, at most."
+    "spark.sql.inMemoryColumnarStorage.batchSize",
+    "131072",
+    positive,
+    "Rows in a cached batch, at most. Unless it is set, a large table gets larger batches.",
 )
 CACHE_PRUNING = Setting(
     "spark.sql.inMemoryColumnarStorage.partitionPruning", "true", boolean, "Skip batches by their statistics."

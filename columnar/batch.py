@@ -31,6 +31,9 @@ class Deferred:
         assert self.vector is not None
         return self.vector
 
+    def take(self, rows: Array) -> Vector:
+        return self.load().take(rows)
+
 
 class _Selection:
     """Row numbers, or a selection from an earlier selection, which is worked out once for all its columns."""
@@ -58,10 +61,7 @@ class _Selected(Deferred):
 
     def load(self) -> Vector:
         if self.vector is None:
-            source = self.source
-            self.vector = (source if isinstance(source, Vector) else source.load()).take(
-                self.selection.rows()
-            )
+            self.vector = self.source.take(self.selection.rows())
         return self.vector
 
 
@@ -104,6 +104,8 @@ class Batch:
     @staticmethod
     def lazily_joined(batches: Sequence[Batch]) -> Batch:
         """Like `concat`, but a column is put together only when it is read."""
+        if len(batches) == 1:
+            return batches[0]
         columns = {
             key: Deferred(partial(_joined, [b.columns[key] for b in batches])) for key in batches[0].columns
         }

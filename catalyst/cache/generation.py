@@ -6,10 +6,11 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from catalyst.cache import sizing
 from catalyst.control import QueryControl
 from catalyst.logical.plan import LogicalPlan
 from catalyst.sources.base import Snapshots, Split
@@ -35,6 +36,9 @@ class Builder(Protocol):
 
     @property
     def control(self) -> QueryControl: ...
+
+    @property
+    def threads(self) -> int: ...
 
     def rows_of(self, plan: LogicalPlan) -> Iterator[Batch]:
         """Keyed by position. Other cached plans serve parts of `plan`, but never the whole."""
@@ -63,7 +67,7 @@ class Generation:
     batches: Sequence[CachedBatch]
     rereads: Sequence[Reread] | None = None
     """For each batch, if they are a file's. A join's batches cannot be made again one by one."""
-    by_split: Mapping[Hashable, Sequence[CachedBatch]] = field(default_factory=dict)
+    runs: Sequence[SplitRun] = ()
     _ranges: dict[int, ColumnRanges] = field(default_factory=dict)
 
     @lazy
@@ -126,14 +130,42 @@ class Pinned:
     held: Mapping[CachedColumn, bytes]
 
     def read(self, number: int, keys: Sequence[int]) -> Batch:
-        columns = {key: Deferred(partial(self._load, number, at)) for key, at in zip(keys, self.positions)}
-        return Batch(columns, self.generation.batches[number].rows)
+        batch = self.generation.batches[number]
+        columns = {
+            key: _Stored(partial(self._load, number, at), batch.columns[at])
+            for key, at in zip(keys, self.positions)
+        }
+        return Batch(columns, batch.rows)
 
     def _load(self, number: int, position: int) -> Vector:
         column, rereads = self.generation.batches[number].columns[position], self.generation.rereads
         if rereads is None:
             return column.load(lambda: column.format.decode(self.held[column]))
         return column.load(lambda: rereads[number](position))
+
+
+class _Stored(Deferred):
+    """A cached column. The first reader of only some rows may get them without the rest being decoded."""
+
+    __slots__ = ("_column",)
+
+    def __init__(self, load: Callable[[], Vector], column: CachedColumn) -> None:
+        super().__init__(load)
+        self._column: CachedColumn | None = column
+
+    def take(self, rows: Array) -> Vector:
+        column, self._column = self._column, None
+        taken = column.take(rows) if column is not None and self.vector is None else None
+        return self.load().take(rows) if taken is None else taken
+
+
+class SplitRun(NamedTuple):
+    """Neighbouring splits that were cached together."""
+
+    keys: tuple[Hashable, ...]
+    batches: Sequence[CachedBatch]
+    rows: int
+    """How many rows their batches were joined up to, or zero."""
 
 
 def from_splits(
@@ -143,44 +175,89 @@ def from_splits(
     store: BlockStore,
     options: CacheOptions,
     builder: Builder,
-) -> tuple[list[CachedBatch], list[Reread], dict[Hashable, Sequence[CachedBatch]]]:
+) -> tuple[list[CachedBatch], list[Reread], list[SplitRun]]:
     """Cache the splits that `previous` lacks, and share the others with it."""
-    known = {} if previous is None else previous.by_split
-    sample_rows = max(_SAMPLE_ROWS // max(len(splits), 1), _LEAST_SAMPLE_ROWS)
+    total, size = sum(split.rows or 0 for split in splits), sum(split.size for split in splits)
+    rows = sizing.grown_rows(options, total, size, builder.threads, store.limit)
+    rows *= rows > options.batch_rows
+    known = {run.keys[0]: run for run in previous.runs} if previous else {}
+    planned = list(_planned_runs(splits, known, rows))
+    sample_rows = max(_SAMPLE_ROWS // max(len(planned), 1), _LEAST_SAMPLE_ROWS)
 
-    def pieces(split: Split, columns: Sequence[int]) -> Iterator[Batch]:
-        return (piece for batch in split.read(columns) for piece in batch.split(options.batch_rows))
+    def pieces(members: Sequence[Split], columns: Sequence[int], rows: int) -> Iterator[Batch]:
+        read = (batch for split in members for batch in split.read(columns))
+        # A run may be a little longer than was aimed at.
+        return sizing.joined(
+            (piece for batch in read for piece in batch.split(options.batch_rows)), rows * 5 // 4
+        )
 
-    def cache(split: Split) -> list[CachedBatch]:
+    def cache(members: Sequence[Split]) -> SplitRun:
         batches = []
-        for batch in pieces(split, positions):
+        for batch in pieces(members, positions, rows):
             builder.control.check()
             batch = batch.rekeyed(positions, range(len(positions)))
-            columns = [CachedColumn(vector, store, options) for vector in batch.vectors()]
+            columns = [CachedColumn(batch[place], store, options) for place in batch.columns]
             batches.append(CachedBatch(columns, batch.length, sample_of(batch, sample_rows)))
-        return batches
+        return SplitRun(tuple(split.key for split in members), batches, rows)
 
-    def reread(split: Split, number: int, place: int) -> Vector:
-        return next(islice(pieces(split, [positions[place]]), number, None))[positions[place]]
+    def reread(members: Sequence[Split], rows: int, number: int, place: int) -> Vector:
+        return next(islice(pieces(members, [positions[place]], rows), number, None))[positions[place]]
 
-    new = [split for split in splits if split.key not in known]
-    built = dict(zip((split.key for split in new), builder.parallel(cache, new), strict=True))
-    by_split = {split.key: built[split.key] if split.key in built else known[split.key] for split in splits}
-    batches = [batch for split in splits for batch in by_split[split.key]]
+    built = iter(list(builder.parallel(cache, [members for members, run in planned if run is None])))
+    runs = [run or next(built) for _, run in planned]
     rereads: list[Reread] = [
-        partial(reread, s, number) for s in splits for number in range(len(by_split[s.key]))
+        partial(reread, members, run.rows, number)
+        for (members, _), run in zip(planned, runs)
+        for number in range(len(run.batches))
     ]
-    return batches, rereads, by_split
+    return [batch for run in runs for batch in run.batches], rereads, runs
+
+
+def _planned_runs(
+    splits: Sequence[Split], known: Mapping[Hashable, SplitRun], rows: int
+) -> Iterator[tuple[Sequence[Split], SplitRun | None]]:
+    """All the splits in order: with the run that they still are, or with None in new runs of `rows`."""
+
+    def new(start: int, stop: int) -> Iterator[tuple[Sequence[Split], None]]:
+        fresh = splits[start:stop]
+        return ((members, None) for members in (sizing.neighbours(fresh, rows) if rows else zip(fresh)))
+
+    start = at = 0
+    while at < len(splits):
+        run = known.get(splits[at].key)
+        members = splits[at : at + len(run.keys)] if run else ()
+        if run and tuple(split.key for split in members) == run.keys:
+            yield from new(start, at)
+            yield members, run
+            start = at = at + len(members)
+        else:
+            at += 1
+    yield from new(start, at)
 
 
 def from_plan(
     plan: LogicalPlan, store: BlockStore, options: CacheOptions, builder: Builder
 ) -> list[CachedBatch]:
+    """The size of the whole is not known, so batches grow with what has been cached so far."""
     batches: list[CachedBatch] = []
-    for batch in evenly_cut(builder.rows_of(plan), options.batch_rows):
+    pending: list[Batch] = []
+    rows = size = 0
+
+    def flush() -> None:
+        nonlocal rows, size
+        batch = Batch.concat(pending)
+        pending.clear()
         columns = builder.parallel(lambda vector: CachedColumn(vector, store, options), batch.vectors())
         sample = sample_of(batch, _LEAST_SAMPLE_ROWS if batches else _SAMPLE_ROWS)
         batches.append(CachedBatch(list(columns), batch.length, sample))
+        rows, size = rows + batch.length, size + sum(column.raw_size for column in batches[-1].columns) // 4
+
+    for batch in evenly_cut(builder.rows_of(plan), options.batch_rows):
+        pending.append(batch)
+        if sum(map(len, pending)) >= sizing.grown_rows(options, rows, size, builder.threads, store.limit):
+            flush()
+    if pending:
+        flush()
     return batches
 
 

@@ -45,7 +45,12 @@ class CacheManager:
         with self._lock:
             entry = found = self.lookup(plan)
             if entry is None:
-                options = CacheOptions(level, settings[CACHE_COMPRESSED], settings[CACHE_BATCH_SIZE])
+                options = CacheOptions(
+                    level,
+                    settings[CACHE_COMPRESSED],
+                    settings[CACHE_BATCH_SIZE],
+                    may_grow=CACHE_BATCH_SIZE.key not in settings.values,
+                )
                 entry = CacheEntry(plan, canonical(plan), self._store, options)
                 key = fingerprint(plan, {})
                 self._by_fingerprint = {

@@ -18,6 +18,7 @@ from itertools import accumulate, chain
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from catalyst.control import QueryControl
+from catalyst.execution.turns import Turns
 from catalyst.expressions.partitions import Partition, within
 from columnar import Batch
 
@@ -84,6 +85,7 @@ class ThreadPool:
         self._tasks: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._size = 0
         self._lock = threading.Lock()
+        self.turns = Turns()
 
     def ensure(self, size: int) -> None:
         with self._lock:
@@ -162,6 +164,7 @@ class _Window(Generic[T]):
         self, stream: Stream[T], pool: ThreadPool, threads: int, control: QueryControl, ahead: ReadAhead
     ) -> None:
         self._stream, self._pool, self._control, self._ahead = stream, pool, control, ahead
+        self._threads = threads
         self._capacity = threads * _MORSELS_PER_THREAD
         self._is_reader_away = False
         self._most_waiting = threads * _WAITING_BYTES_PER_THREAD
@@ -182,7 +185,8 @@ class _Window(Generic[T]):
                     if ready is None and work is None:
                         self._changed.wait()
                 if work is not None:
-                    self._advance(work)
+                    with self._pool.turns.taken(self._threads):
+                        self._advance(work)
                 while ready:
                     self._is_reader_away = True
                     yield ready.popleft()
@@ -226,17 +230,21 @@ class _Window(Generic[T]):
         return sum(morsel.size for morsel in self._morsels) < self._most_waiting
 
     def _invite_helpers(self) -> None:
-        while self._absent_helpers and self._has_room():
+        while self._absent_helpers and self._pool.turns.is_free(self._threads) and self._has_room():
             self._absent_helpers -= 1
             self._pool.submit(self._help)
 
     def _help(self) -> None:
         with self._changed:
-            work = None if self._closed or self._control.cancelled else self._claim()
+            is_wanted = not (self._closed or self._control.cancelled) and self._pool.turns.is_free(
+                self._threads
+            )
+            work = self._claim() if is_wanted else None
             if work is None:
                 self._absent_helpers += 1
                 return
-        self._advance(work)
+        with self._pool.turns.helping():
+            self._advance(work)
         self._pool.submit(self._help)
 
     def _advance(self, morsel: _Morsel) -> None:

@@ -30,6 +30,8 @@ class CacheOptions:
     compress: bool
     batch_rows: int
     expendable: bool = False
+    may_grow: bool = False
+    """Whether the batches of a large table may have more than `batch_rows`."""
 
 
 class CachedColumn:
@@ -64,6 +66,13 @@ class CachedColumn:
         if len(buffer) == self.block.size and format.encoded_size == self.format.encoded_size:
             self._store.admit(self.block, buffer)
         return vector
+
+    def take(self, rows: Array) -> Vector | None:
+        """Some of the values, if they can be had without decoding them all."""
+        parts = self.format.encoding
+        if not isinstance(parts, encoding.Parts) or (buffer := self.buffer()) is None:
+            return None
+        return parts.take(memoryview(buffer), rows)
 
 
 class CachedBatch:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import weakref
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,11 +18,12 @@ from columnar.kernels.packing import accumulate, differences, mark, total_of
 from columnar.kernels.sort import sort_order
 from columnar.layout import Array, Bounds, Mask
 from columnar.types import BINARY, BinaryType, DataType, StringType
-from columnar.vector import Constant, Dictionary, Shifted, Vector
+from columnar.vector import Constant, Dictionary, Shifted, Vector, concat
 
 _COMPRESSION_PROBE_BYTES = 8192
 _DICTIONARY_PROBE_ROWS = 2048
 _SHARED_DICTIONARY_BYTES = 1 << 16
+_PART_ROWS, _MOST_ROWS_WITHOUT_PARTS = 1 << 15, 1 << 18
 
 _shared_dictionaries: weakref.WeakValueDictionary[Any, Vector] = weakref.WeakValueDictionary()
 
@@ -121,6 +124,34 @@ class Nested(Encoding):
 
 
 @dataclass(frozen=True)
+class Parts(Encoding):
+    """Many strings, as runs of `_PART_ROWS` that are compressed apart, so that reading a few decodes little."""
+
+    formats: Sequence[ColumnFormat]
+    starts: Sequence[int]
+    """Of each part in the buffer, and then its end."""
+
+    def decode(self, data: memoryview, type: DataType, length: int, valid: Mask | None) -> Vector:
+        return concat([self._part(data, number) for number in range(len(self.formats))])
+
+    def take(self, data: memoryview, rows: Array) -> Vector | None:
+        """None unless there are rows, in ascending order."""
+        firsts = np.cumsum([0, *(format.length for format in self.formats)])
+        if not len(rows) or rows[0] < 0 or rows[-1] >= firsts[-1] or (rows[1:] < rows[:-1]).any():
+            return None
+        return concat(
+            [
+                self._part(data, number).take(rows[start:stop] - firsts[number]).flat()
+                for number, (start, stop) in enumerate(itertools.pairwise(rows.searchsorted(firsts).tolist()))
+                if start < stop
+            ]
+        )
+
+    def _part(self, data: memoryview, number: int) -> Vector:
+        return self.formats[number].decode(data[self.starts[number] : self.starts[number + 1]])
+
+
+@dataclass(frozen=True)
 class ColumnFormat:
     """All that it takes to read a buffer. The encoded values come first, then the validity bits if any."""
 
@@ -131,7 +162,7 @@ class ColumnFormat:
     encoded_size: int
     compressed: bool
 
-    def decode(self, buffer: bytes) -> Vector:
+    def decode(self, buffer: bytes | memoryview) -> Vector:
         data = memoryview(lz4.block.decompress(buffer, self.encoded_size) if self.compressed else buffer)
         valid = None
         if self.has_nulls:
@@ -157,6 +188,11 @@ def simplified(vector: Vector) -> Vector:
 
 def encode(vector: Vector, compress: bool) -> tuple[ColumnFormat, bytes]:
     """`vector` comes from `simplified`. Without `compress` it is stored as it is."""
+    is_text = isinstance(vector.type, StringType | BinaryType) and not isinstance(
+        vector, Constant | Dictionary
+    )
+    if compress and is_text and len(vector) > _MOST_ROWS_WITHOUT_PARTS:
+        return _encode_in_parts(vector)
     encoding, parts = _choose(vector) if compress else _as_is(vector)
     if has_nulls := vector.null_count > 0:
         parts.append(np.packbits(vector.valid_mask))
@@ -167,6 +203,18 @@ def encode(vector: Vector, compress: bool) -> tuple[ColumnFormat, bytes]:
         if len(packed) < _worthwhile_size(size, len(vector)):
             buffer = packed
     return ColumnFormat(vector.type, len(vector), encoding, has_nulls, size, len(buffer) < size), buffer
+
+
+def _encode_in_parts(strings: Vector) -> tuple[ColumnFormat, bytes]:
+    runs = (
+        strings.slice(start, min(start + _PART_ROWS, len(strings)))
+        for start in range(0, len(strings), _PART_ROWS)
+    )
+    formats, buffers = zip(*(encode(run, compress=True) for run in runs))
+    starts = list(itertools.accumulate(map(len, buffers), initial=0))
+    return ColumnFormat(
+        strings.type, len(strings), Parts(formats, starts), False, starts[-1], False
+    ), b"".join(buffers)
 
 
 def _worthwhile_size(size: int, rows: int) -> float:

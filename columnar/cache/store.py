@@ -79,6 +79,10 @@ class BlockStore:
         budget.evict = self.evict
 
     @property
+    def limit(self) -> int:
+        return self._budget.limit
+
+    @property
     def has_room(self) -> bool:
         """Whether an expendable block is likely to stay for a while."""
         return self._budget.used < self._budget.limit * 0.75
