@@ -22,6 +22,8 @@ class QueryControl:
         """Grows as each pipeline starts."""
         self.first_partition = 0
         """The number of a pipeline's first morsel. On a cluster, each task has a range of its own."""
+        self.began = 0.0
+        """When it first had work for several threads, on the monotonic clock."""
         self.warnings: list[str] = []
         self.measures_operators = False
         self.running: tuple[PhysicalPlan, Metrics] | None = None

@@ -21,9 +21,14 @@ from catalyst.logical.plan import LogicalPlan
 from catalyst.optimizer import Estimator
 from catalyst.settings import Settings
 
-_MOST_PLANS = 256
+_MOST_PLANS = 1024
+_MOST_CHARACTERS = 1 << 20
+"""Of all their statements, since a plan's size grows with that of its text."""
 _LONGEST_STATEMENT = 1 << 15
 _REPEATABLE_QUESTIONS = ("lookup", "borrows_rights", "function")
+
+Key = tuple[Any, ...]
+"""The statement's text, and then all else that its plan depends on."""
 
 
 class RecordingCatalog:
@@ -88,35 +93,41 @@ class KeptPlan:
 
 class PlanCache:
     def __init__(self) -> None:
-        self._plans: OrderedDict[Hashable, KeptPlan] = OrderedDict()
+        self._plans: OrderedDict[Key, KeptPlan] = OrderedDict()
+        self._characters = 0
         self._lock = threading.Lock()
 
     @staticmethod
-    def key(text: str, settings: Settings, catalog: SessionCatalog) -> Hashable | None:
+    def key(text: str, settings: Settings, catalog: SessionCatalog) -> Key | None:
         """Sessions with views of their own would only push out each other's plans."""
         if len(text) > _LONGEST_STATEMENT:
             return None
         session = id(catalog) if catalog.temporary_views else None
         return text, settings.user, settings.database, tuple(settings.values.items()), session
 
-    def find(self, key: Hashable, catalog: SessionCatalog) -> KeptPlan | None:
+    def find(self, key: Key, catalog: SessionCatalog) -> KeptPlan | None:
         with self._lock:
             if (kept := self._plans.get(key)) is None:
                 return None
             self._plans.move_to_end(key)
         return kept if kept.still_resolves(catalog) else None
 
-    def keep(self, key: Hashable, plan: KeptPlan) -> None:
+    def keep(self, key: Key, plan: KeptPlan) -> None:
         with self._lock:
+            self._characters += 0 if key in self._plans else len(key[0])
             self._plans[key] = plan
-            if len(self._plans) > _MOST_PLANS:
-                self._plans.popitem(last=False)
+            while len(self._plans) > _MOST_PLANS or self._characters > _MOST_CHARACTERS:
+                self._forget(next(iter(self._plans)))
 
     def dropped(self, gone: Hashable) -> None:
         """Let go of a table's source or a view, which may hold rows."""
         with self._lock:
             for key in [key for key, plan in self._plans.items() if plan.reads(gone)]:
-                del self._plans[key]
+                self._forget(key)
+
+    def _forget(self, key: Key) -> None:
+        del self._plans[key]
+        self._characters -= len(key[0])
 
     def __len__(self) -> int:
         return len(self._plans)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import logging
 import time
-from collections.abc import Callable, Generator, Hashable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from typing import TYPE_CHECKING, cast
 
 from catalyst.analyzer import Analyzer
@@ -24,7 +24,7 @@ from catalyst.logical.operators import LocalRelation
 from catalyst.logical.plan import Command, LogicalPlan
 from catalyst.optimizer import Estimator, Optimizer
 from catalyst.parser import parse_statement, substitute_variables
-from catalyst.plan_cache import KeptPlan, PlanCache, RecordingCatalog
+from catalyst.plan_cache import KeptPlan, Key, PlanCache, RecordingCatalog
 from catalyst.planner import STRATEGIES, Planner, prepare
 from catalyst.session import SessionState
 from catalyst.settings import WHOLE_STAGE, Settings
@@ -190,7 +190,9 @@ class QueryExecution:
             as_sql_errors(),
             contextlib.closing(Reservation(self._shared.budget)) as memory,
             self._on_workers() as workers,
+            contextlib.ExitStack() as ending,
         ):
+            ending.callback(self._shared.pool.turns.end, self.control)
             yield Run(
                 self.settings,
                 self.control,
@@ -266,7 +268,7 @@ class QueryExecution:
         return Analyzer(catalog, self.settings, self._parameters, self._shared.extensions)
 
     @lazy
-    def _plan_key(self) -> Hashable | None:
+    def _plan_key(self) -> Key | None:
         """None if the plan depends on more than the text, the settings and the catalog."""
         if (
             not isinstance(self._statement, str)

@@ -23,7 +23,7 @@ _BEYOND_THE_LIMIT = 400 << 20
 """About what Python, its libraries and compiled code take."""
 _TRIM_SECONDS = 0.05
 _RETRY_SECONDS = 0.005
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 class OverBudget(MemoryError):
@@ -248,6 +248,8 @@ def keep_freed_memory() -> None:
     pa.set_memory_pool(pa.system_memory_pool())
     _call_glibc("mallopt", _M_MMAP_THRESHOLD, 32 << 20)
     _call_glibc("mallopt", _M_TRIM_THRESHOLD, 128 << 20)
+    # Each arena keeps its own free memory, and few threads are at work at a time.
+    _call_glibc("mallopt", _M_ARENA_MAX, os.cpu_count() or 1)
 
 
 def return_freed_memory() -> None:

@@ -179,7 +179,7 @@ def from_splits(
     """Cache the splits that `previous` lacks, and share the others with it."""
     total, size = sum(split.rows or 0 for split in splits), sum(split.size for split in splits)
     rows = sizing.grown_rows(options, total, size, builder.threads, store.limit)
-    rows *= rows > options.batch_rows
+    rows *= sizing.is_worth_joining(options, splits)
     known = {run.keys[0]: run for run in previous.runs} if previous else {}
     planned = list(_planned_runs(splits, known, rows))
     sample_rows = max(_SAMPLE_ROWS // max(len(planned), 1), _LEAST_SAMPLE_ROWS)

@@ -16,9 +16,14 @@ from columnar import Batch
 from columnar.cache.batch import CacheOptions
 
 MOST_ROWS = 1 << 19
-_BATCHES_PER_THREAD = 4
+_BATCHES_PER_THREAD = 3
 _BATCHES_IN_MEMORY = 64
 """For each thread, so many stored batches fit in the memory limit."""
+
+
+def is_worth_joining(options: CacheOptions, splits: Sequence[Split]) -> bool:
+    """A small table keeps its splits apart."""
+    return options.may_grow and sum(split.rows or 0 for split in splits) > 2 * options.batch_rows
 
 
 def grown_rows(options: CacheOptions, rows: int, size: int, threads: int, memory_limit: int) -> int:

@@ -177,6 +177,7 @@ class _Window(Generic[T]):
     def consume(self) -> Iterator[T]:
         try:
             while self._morsels or self._started < self._stream.count:
+                self._pool.turns.wait(self._threads, self._control)
                 self._control.check()
                 with self._changed:
                     ready = self._take_ready()
@@ -185,8 +186,7 @@ class _Window(Generic[T]):
                     if ready is None and work is None:
                         self._changed.wait()
                 if work is not None:
-                    with self._pool.turns.taken(self._threads):
-                        self._advance(work)
+                    self._advance(work)
                 while ready:
                     self._is_reader_away = True
                     yield ready.popleft()
@@ -229,16 +229,17 @@ class _Window(Generic[T]):
             return False
         return sum(morsel.size for morsel in self._morsels) < self._most_waiting
 
+    def _has_free_core(self) -> bool:
+        return self._pool.turns.has_free_core(self._threads, self._control)
+
     def _invite_helpers(self) -> None:
-        while self._absent_helpers and self._pool.turns.is_free(self._threads) and self._has_room():
+        while self._absent_helpers and self._has_free_core() and self._has_room():
             self._absent_helpers -= 1
             self._pool.submit(self._help)
 
     def _help(self) -> None:
         with self._changed:
-            is_wanted = not (self._closed or self._control.cancelled) and self._pool.turns.is_free(
-                self._threads
-            )
+            is_wanted = not (self._closed or self._control.cancelled) and self._has_free_core()
             work = self._claim() if is_wanted else None
             if work is None:
                 self._absent_helpers += 1

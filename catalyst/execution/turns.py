@@ -1,73 +1,97 @@
-"""Keeps about as many threads at work on morsels as there are cores, however many statements run.
+"""Keeps about as many threads at work as there are cores, however many statements run.
 
-More would only fight over the GIL: sixteen clients got half the throughput of one. So statements queue for a turn
-before each morsel, and pool threads help only while a core is free.
+More would fight over the GIL and push each other's data out of the CPU's caches. So statements take turns,
+and pool threads help only while a core is free. A turn lapses when its holder starts no morsel for a while,
+so one that waits for a file, a lock or its client holds nobody up.
 """
 
 from __future__ import annotations
 
 import threading
+import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
-_STALL_SECONDS = 0.02
-"""If no turn ends for this long, their holders may be waiting for a file or a lock, so the next one goes ahead."""
+from catalyst.control import QueryControl
+
+_HEAD_START_SECONDS = 0.008
+"""A statement needs no turn for so long, so a short one never queues."""
+_TURN_SECONDS = 0.1
+_LAPSE_SECONDS = 0.03
+
+
+@dataclass(slots=True)
+class _Turn:
+    began: float
+    renewed: float
 
 
 class Turns:
     def __init__(self) -> None:
-        self._statements = self._helpers = self._ended = 0
-        self._waiting: deque[threading.Lock] = deque()
-        self._own = threading.local()
+        self._held: dict[QueryControl, _Turn] = {}
+        self._waiting: deque[threading.Event] = deque()
+        self._helpers = 0
         self._lock = threading.Lock()
 
-    def is_free(self, cores: int) -> bool:
-        return self._statements + self._helpers < cores
+    def has_free_core(self, cores: int, control: QueryControl) -> bool:
+        """For a pool thread to help this statement."""
+        lapsed = time.monotonic() - _LAPSE_SECONDS
+        others = sum(turn.renewed > lapsed for held, turn in self._held.copy().items() if held is not control)
+        return 1 + others + self._helpers < cores
 
     @contextmanager
     def helping(self) -> Iterator[None]:
-        """A pool thread's work. It never waits, and no statement waits for it."""
         with self._lock:
             self._helpers += 1
-        self._own.has_turn = True
         try:
             yield
         finally:
-            self._own.has_turn = False
             with self._lock:
                 self._helpers -= 1
 
-    @contextmanager
-    def taken(self, cores: int) -> Iterator[None]:
-        if getattr(self._own, "has_turn", False):  # a morsel that reads another stream
-            yield
-            return
-        self._wait(cores)
-        self._own.has_turn = True
-        try:
-            yield
-        finally:
-            self._own.has_turn = False
-            with self._lock:
-                self._ended += 1
-                if self._waiting and self._statements <= cores:
-                    self._waiting.popleft().release()
-                else:
-                    self._statements -= 1
-
-    def _wait(self, cores: int) -> None:
+    def wait(self, cores: int, control: QueryControl) -> None:
+        """Call before each morsel. It returns once the statement may go on."""
+        now = time.monotonic()
+        control.began = control.began or now
         with self._lock:
-            if self._statements < cores:
-                self._statements += 1
+            if (turn := self._held.get(control)) and (now - turn.began < _TURN_SECONDS or not self._waiting):
+                turn.renewed = now
                 return
-            ticket, ended = threading.Lock(), self._ended
-            ticket.acquire()
-            self._waiting.append(ticket)
-        while not ticket.acquire(timeout=_STALL_SECONDS):
+            self._end(control)
+            if (
+                not self._waiting and self._take(cores, control)
+            ) or now - control.began < _HEAD_START_SECONDS:
+                return
+            self._waiting.append(called := threading.Event())
+        try:
+            while not control.cancelled:
+                called.wait(_LAPSE_SECONDS if self._waiting[0] is called else _TURN_SECONDS)
+                with self._lock:
+                    called.clear()
+                    if self._waiting[0] is called and self._take(cores, control):
+                        return
+        finally:
             with self._lock:
-                if self._ended == ended and ticket in self._waiting:
-                    self._waiting.remove(ticket)
-                    self._statements += 1
-                    return
-                ended = self._ended
+                self._waiting.remove(called)
+                self._call_next()
+
+    def end(self, control: QueryControl) -> None:
+        with self._lock:
+            self._end(control)
+
+    def _end(self, control: QueryControl) -> None:
+        if self._held.pop(control, None):
+            self._call_next()
+
+    def _call_next(self) -> None:
+        if self._waiting:
+            self._waiting[0].set()
+
+    def _take(self, cores: int, control: QueryControl) -> bool:
+        now = time.monotonic()
+        self._held = {held: turn for held, turn in self._held.items() if now - turn.renewed < _LAPSE_SECONDS}
+        if is_free := len(self._held) < cores:
+            self._held[control] = _Turn(now, now)
+        return is_free

@@ -25,6 +25,9 @@ _DICTIONARY_PROBE_ROWS = 2048
 _SHARED_DICTIONARY_BYTES = 1 << 16
 _PART_ROWS, _MOST_ROWS_WITHOUT_PARTS = 1 << 15, 1 << 18
 
+_LZ4 = pa.Codec("lz4_raw")
+"""Reads what `lz4.block` writes. That library would copy its output once more, holding the GIL."""
+
 _shared_dictionaries: weakref.WeakValueDictionary[Any, Vector] = weakref.WeakValueDictionary()
 
 
@@ -163,7 +166,7 @@ class ColumnFormat:
     compressed: bool
 
     def decode(self, buffer: bytes | memoryview) -> Vector:
-        data = memoryview(lz4.block.decompress(buffer, self.encoded_size) if self.compressed else buffer)
+        data = memoryview(_LZ4.decompress(buffer, self.encoded_size) if self.compressed else buffer).cast("B")
         valid = None
         if self.has_nulls:
             bits = np.frombuffer(data[-((self.length + 7) // 8) :], np.uint8)

@@ -73,6 +73,6 @@ def test_the_clock_and_chance_are_read_again(sql, value):
 
 
 def test_it_is_bounded(session, sql):
-    for number in range(300):
+    for number in range(1100):
         sql(f"SELECT id + {number} FROM range(1)")
-    assert len(session.state.shared.plans) == 256
+    assert len(session.state.shared.plans) == 1024

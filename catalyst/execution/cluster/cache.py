@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from distributed import Future
 
+from catalyst.cache import sizing
 from catalyst.cache.canonical import underlying_relation
 from catalyst.cache.generation import Generation, Pinned, evenly_cut
 from catalyst.control import current_control
@@ -110,7 +111,8 @@ def _cache_splits(
     batches = (batch.rekeyed(positions, places) for split in splits for batch in split.read(positions))
     with task_run(settings) as run:
         pieces = (piece for batch in batches for piece in batch.split(options.batch_rows))
-        return CachedPartition(pieces, options, sample_rows, run)
+        joined = sizing.joined(pieces, sizing.MOST_ROWS * options.may_grow)
+        return CachedPartition(joined, options, sample_rows, run)
 
 
 def _cache_stage(task: tasks.StageTask, ids: Sequence[int], options: CacheOptions) -> CachedPartition:
@@ -292,6 +294,7 @@ def _of_splits(
 
     groups = [group for group in plan if isinstance(group, list)]
     sample_rows = max(_SAMPLE_ROWS // max(len(splits), 1), _LEAST_SAMPLE_ROWS)
+    options = replace(options, may_grow=sizing.is_worth_joining(options, splits))
     sizes = [sum(split.size for split in group) + 1 for group in groups]
     total = sum(sizes)
     calls = [

@@ -1,0 +1,75 @@
+"""A large table's row groups are joined into larger batches, which changes no answer."""
+
+import random
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+ROWS, GROUP = 900_000, 50_000
+QUERIES = [
+    "SELECT count(*), sum(id), count(text), sum(length(text)), count(DISTINCT kind) FROM {}",
+    "SELECT * FROM {} WHERE id IN (0, 32767, 32768, 300000, 899999) ORDER BY id",
+    "SELECT text FROM {} WHERE id % 50021 = 7 ORDER BY id DESC",
+    "SELECT kind, max(text) FROM {} WHERE text LIKE '%77%' GROUP BY kind ORDER BY kind",
+]
+
+
+def write(path, first, rows):
+    ids = np.arange(first, first + rows)
+    text = pa.array(ids * 7919).cast(pa.string())
+    text = pa.compute.if_else(pa.array(ids % 11 == 0), None, text)
+    kinds = pa.array(ids // 70_000).cast(pa.string())
+    pq.write_table(pa.table({"id": ids, "text": text, "kind": kinds}), path, row_group_size=GROUP)
+
+
+def batches(session):
+    (entry,) = session.state.shared.cache.entries
+    return entry.generation.batches
+
+
+@pytest.fixture
+def folder(sql, tmp_path):
+    write(tmp_path / "a.parquet", 0, ROWS)
+    sql("SET firesteel.threads = 1")
+    sql("SET firesteel.cache.auto = false")
+    sql(f"CREATE TEMPORARY VIEW t USING parquet OPTIONS (path '{tmp_path}')")
+    return tmp_path
+
+
+def answers(sql):
+    return [sql(query.format("t")) for query in QUERIES]
+
+
+def test_joined_batches_give_the_answers_of_the_files_even_after_eviction(session, sql, folder):
+    expected = answers(sql)
+    sql("CACHE TABLE t OPTIONS ('storageLevel' 'MEMORY_ONLY')")
+    assert [batch.rows for batch in batches(session)] == [300_000] * 3
+    assert answers(sql) == expected
+    session.state.shared.budget.evict(1 << 40)
+    assert answers(sql) == expected
+
+
+def test_an_append_keeps_the_joined_batches(session, sql, folder):
+    sql("CACHE TABLE t")
+    before = list(batches(session))
+    write(folder / "b.parquet", ROWS, 10)
+    assert sql("SELECT count(*), max(id) FROM t WHERE id >= 0") == [(ROWS + 10, ROWS + 9)]
+    assert list(batches(session)[:3]) == before
+
+
+def test_a_batch_size_that_is_set_is_never_passed(session, sql, folder):
+    sql("SET spark.sql.inMemoryColumnarStorage.batchSize = 131072")
+    sql("CACHE TABLE t")
+    assert {batch.rows for batch in batches(session)} == {GROUP}
+
+
+def test_any_rows_of_strings_in_parts_are_those_of_the_whole(session, sql, folder):
+    sql("CACHE TABLE t")
+    column, chance = batches(session)[0].columns[1], random.Random(0)
+    whole = column.format.decode(column.buffer())
+    for count in (1, 2, 50, 5000):
+        rows = np.array(sorted(chance.choices(range(len(whole)), k=count)))
+        assert column.take(rows).to_list() == whole.take(rows).to_list()
+    assert column.take(np.array([5, 4])) is None
