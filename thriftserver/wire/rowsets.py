@@ -18,6 +18,7 @@ from thriftpy2.thrift import TType
 
 from columnar import Batch, Vector, layout
 from columnar import types as t
+from columnar.kernels.framing import length_prefixed
 from columnar.kernels.number_text import format_floats
 from columnar.layout import Array, Mask
 from thriftserver.wire.idl import Struct, tcli
@@ -27,7 +28,7 @@ from thriftserver.wire.spelling import constant, join, spell
 
 _CHUNK_ROWS = 1 << 14
 _CHUNK_BYTES = 4 << 20
-_FEW_ROWS = 64  # up to here, a loop costs less than calling Arrow's kernels
+_FEW_ROWS = 64  # up to here, a loop costs less than calling a kernel
 
 
 class Chunk(NamedTuple):
@@ -187,11 +188,7 @@ def _encode(vector: Vector, slot: _Slot, zone: str) -> _Cells:
         cells = [len(value or b"").to_bytes(4) + (value or b"") for value in text.to_pylist()]
         offsets = np.array([0, *itertools.accumulate(map(len, cells))])
         return _Cells(np.frombuffer(b"".join(cells), np.uint8), offsets, valid)
-    if valid is not None:
-        text = pc.coalesce(text, constant(b""))
-    lengths = np.diff(layout.offsets_of(text)).astype(">i4")
-    prefixes = layout.array_of_bytes(t.BINARY, np.arange(0, 4 * len(text) + 1, 4), lengths.view(np.uint8))
-    offsets, data = layout.bytes_of(join(prefixes, text))
+    offsets, data = length_prefixed(text)
     return _Cells(data, offsets, valid)
 
 
