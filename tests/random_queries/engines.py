@@ -18,13 +18,14 @@ _BASE = {
     "spark.sql.codegen.wholeStage": "false",
 }
 _GENERATED = {"spark.sql.codegen.wholeStage": "true", "firesteel.codegen.threshold": "0"}
+_SPILL = "firesteel.spill.threshold"
 _CACHED = {"tables": "cached"}  # no setting, but a request for CACHE TABLE
 
 VARIANTS = {
     "unoptimized": {"spark.sql.optimizer.excludedRules": "*"},
     "cached": _CACHED,
     "cached without pruning": {**_CACHED, "spark.sql.inMemoryColumnarStorage.partitionPruning": "false"},
-    "spilled": {"firesteel.spill.threshold": "600"},
+    "spilled": {_SPILL: "600"},
     "cached automatically": {"firesteel.cache.auto": "true"},
     "generated": _GENERATED,
     "generated and cached": _GENERATED | _CACHED,
@@ -68,6 +69,7 @@ def _cell(text, type):
 class Firesteel:
     def __init__(self, seed, settings, cluster=None):
         self._session = SQLContext(conf=_BASE | settings, cluster=cluster)
+        self._threshold = settings.get(_SPILL)
         for statement in tables.statements(seed):
             self._session.sql(statement)
         if _CACHED.items() <= settings.items():
@@ -76,6 +78,8 @@ class Firesteel:
                 self._session.sql(f"CACHE TABLE {table}")
 
     def answer(self, sql):
+        if self._threshold:  # thousands of tiny pieces would take minutes
+            self._session.conf.set(_SPILL, "64KB" if tables.LARGE in sql else self._threshold)
         try:
             execution = self._session.execute(sql)
             types = [type.name for type in execution.schema.types]
