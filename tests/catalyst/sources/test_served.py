@@ -140,7 +140,7 @@ def test_a_last_row_that_only_looks_like_totals_stays(served):
         ("sales.csv", CLEAN.encode("cp1252"), "not UTF-8.*encoding"),
         ("sales.csv", CLEAN.encode("utf-16"), "not UTF-8.*encoding"),
         ("sales.csv", "", "empty"),
-        ("sales.csv.gz", gzip.compress(CLEAN.encode())[:-20], "Cannot read"),
+        ("sales.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-20], "Cannot read"),
         ("sales.json", LINES + '{"id": }', "not valid JSON on line 3"),
         ("sales.json", "[1, 2]", "neither an object"),
         ("sales.parquet", "PAR1 and no more", "cut short"),
