@@ -19,8 +19,8 @@ def test_the_grammar_has_no_conflicts():
 
 @pytest.mark.parametrize("unit", ["YEAR", "MONTH", "WEEK", "DAY", "HOUR", "MINUTE", "SECOND", "MILLISECOND"])
 def test_no_statement_takes_a_unit_of_intervals_as_its_keyword(unit):
-    assert parse_expression(f"INTERVAL 2 {unit}S", Settings()) == parse_expression(
-        f"INTERVAL 2 {unit}", Settings()
+    assert parse_expression(f"INTERVAL 2 {unit}S", Settings({})) == parse_expression(
+        f"INTERVAL 2 {unit}", Settings({})
     )
 
 
