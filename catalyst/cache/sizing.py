@@ -1,4 +1,4 @@
-"""How many rows go into a cached batch.
+"""How many rows go into a batch that is cached, or read from a large file.
 
 Each batch costs a scan some Python under the GIL, so a large table scans much faster, and on more cores, in few
 large batches. But every thread needs several, a batch must be small beside the memory limit, and its bounds
@@ -8,7 +8,7 @@ rule out less the more rows it has.
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, groupby
 
 from catalyst.sources.base import Split
@@ -28,16 +28,24 @@ def is_worth_joining(options: CacheOptions, splits: Sequence[Split]) -> bool:
 
 def grown_rows(options: CacheOptions, rows: int, size: int, threads: int, memory_limit: int) -> int:
     """For a table of `rows` that take `size` bytes when compressed."""
-    if not options.may_grow:
-        return options.batch_rows
-    fitting = memory_limit * rows // (_BATCHES_IN_MEMORY * threads * max(size, 1))
-    return max(min(-(-rows // (_BATCHES_PER_THREAD * threads)), fitting, MOST_ROWS), options.batch_rows)
+    return max(fitting_rows(rows, size, threads, memory_limit) * options.may_grow, options.batch_rows)
 
 
-def neighbours(splits: Sequence[Split], rows: int) -> Iterator[list[Split]]:
-    """Runs of about `rows` each, and as even as they can be. A run stays within one partition's folder."""
-    for _, same_folder in groupby(splits, lambda split: posixpath.dirname(split.path)):
-        members = list(same_folder)
+def fitting_rows(rows: int, size: int, threads: int, memory_limit: int) -> int:
+    in_memory = memory_limit * rows // (_BATCHES_IN_MEMORY * threads * max(size, 1))
+    return min(-(-rows // (_BATCHES_PER_THREAD * threads)), in_memory, MOST_ROWS)
+
+
+def _folder(split: Split) -> str:
+    return posixpath.dirname(split.path)
+
+
+def neighbours(
+    splits: Sequence[Split], rows: int, place: Callable[[Split], str] = _folder
+) -> Iterator[list[Split]]:
+    """Runs of about `rows` each, and as even as they can be. A run stays in one place, such as a partition."""
+    for _, alike in groupby(splits, place):
+        members = list(alike)
         lengths = [rows if split.rows is None else split.rows for split in members]
         total = max(sum(lengths), 1)
         count = -(-total // rows)

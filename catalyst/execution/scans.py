@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import field
 from functools import cache
+from itertools import chain, islice
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
+from catalyst.cache import sizing
 from catalyst.cache.automatic import AutomaticCache
 from catalyst.cache.relation import InMemoryRelation
 from catalyst.execution.codegen.pipeline import then
@@ -87,9 +90,10 @@ class PruningScan(LeafExec):
         if pieces is None:
             return selected(run, self._computed(run), Select(self, self.condition, filters))
         condition, kept = self.needed(run, pieces, filters)
-        return selected(
-            run, Stream(len(kept), lambda morsel: pieces.read(kept[morsel])), Select(self, condition, filters)
-        )
+        return selected(run, self._morsels(run, pieces, kept), Select(self, condition, filters))
+
+    def _morsels(self, run: Run, pieces: Pieces, kept: Sequence[int]) -> Stream[Batch]:
+        return Stream(len(kept), lambda morsel: pieces.read(kept[morsel]))
 
     def needed(self, run: Run, pieces: Pieces, filters: Filters) -> tuple[Expression, list[int]]:
         """The condition that wanted rows meet, and the pieces that may have some."""
@@ -147,6 +151,23 @@ class FileScanExec(PruningScan):
 
         ranges = cache(lambda column: ColumnRanges.of(column.type, statistics(column), rows))
         return Pieces("splits", rows, statistics, ranges, read, splits=splits)
+
+    def _morsels(self, run: Run, pieces: Pieces, kept: Sequence[int]) -> Stream[Batch]:
+        """A large file's row groups are read a few at a time, for the same reason as they are cached so."""
+        assert pieces.splits is not None
+        splits = [pieces.splits[number] for number in kept]
+        total, size = sum(split.rows or 0 for split in splits), sum(split.size for split in splits)
+        rows = sizing.fitting_rows(total, size, run.threads, run.memory.budget.limit)
+        if rows < 2 * BATCH_ROWS or self.limit is not None:
+            return super()._morsels(run, pieces, kept)
+        numbers = iter(kept)
+        runs = [
+            [*islice(numbers, len(members))]
+            for members in sizing.neighbours(splits, rows, attrgetter("path"))
+        ]
+        return Stream.of(runs).flat_map(
+            lambda members: sizing.joined(chain.from_iterable(map(pieces.read, members)), rows * 5 // 4)
+        )
 
     def _splits(self, run: Run, snapshot: Snapshot) -> Sequence[Split]:
         """Without those of the files that a table's log or partitions rule out, which are never opened."""

@@ -51,6 +51,12 @@ def test_joined_batches_give_the_answers_of_the_files_even_after_eviction(sessio
     assert answers(sql) == expected
 
 
+def test_row_groups_that_are_read_together_give_the_same_answers(sql, folder):
+    together = answers(sql)
+    sql("SET firesteel.threads = 8")  # too many for the file to be worth it
+    assert answers(sql) == together
+
+
 def test_an_append_keeps_the_joined_batches(session, sql, folder):
     sql("CACHE TABLE t")
     before = list(batches(session))
