@@ -22,6 +22,8 @@ from columnar.types import BIGINT, DOUBLE, ArrayType
 
 _RANK_BITS = 6
 _MAX_BITS = 28
+_REGISTERS_PER_ENTRY = 16
+"""Up to here, an array of all registers costs less than sorting the entries."""
 _LINEAR_UP_TO = (10, 20, 40, 80, 220, 400, 900, 1800, 3100, 6500, 15500, 20000, 50000, 120000, 350000)
 """For 4 bits of register number and up: the counts that Heule, Nunkesser and Hall estimate from empty registers."""
 
@@ -35,9 +37,8 @@ class _HyperLogLog(Aggregator):
     def update(self, groups: Groups, args: Sequence[Vector]) -> list[Vector]:
         hashes = args[0].values.view(np.uint64)
         rest = hashes << self.bits | 1 << self.bits - 1
-        ranks = (
-            65 - np.frexp((rest & ~(rest >> 1)).astype(np.float64))[1]
-        )  # masked, so that it cannot round up
+        # The exponent of a double tells the highest bit. The mask keeps it from rounding up.
+        ranks = 1087 - ((rest & ~(rest >> 1)).astype(np.float64).view(np.int64) >> 52)
         return self._highest(groups, (hashes >> 64 - self.bits).view(np.int64) << _RANK_BITS | ranks)
 
     def merge(self, groups: Groups, states: Sequence[Vector]) -> list[Vector]:
@@ -46,8 +47,16 @@ class _HyperLogLog(Aggregator):
 
     def _highest(self, groups: Groups, entries: Array) -> list[Vector]:
         width = self.bits + _RANK_BITS
-        entries = np.sort(groups.ids << width | entries)
-        entries = entries[np.diff(entries >> _RANK_BITS, append=-1) != 0]
+        if groups.count > 1:
+            entries = groups.ids << width | entries
+        if (registers := groups.count << self.bits) < _REGISTERS_PER_ENTRY * len(entries):
+            ranks = np.zeros(registers, np.uint8)  # a rank is at least one
+            np.maximum.at(ranks, entries >> _RANK_BITS, entries.astype(np.uint8) & (1 << _RANK_BITS) - 1)
+            used = (ranks > 0).nonzero()[0]
+            entries = used << _RANK_BITS | ranks.take(used)
+        else:
+            entries = np.sort(entries)
+            entries = entries[np.diff(entries >> _RANK_BITS, append=-1) != 0]
         offsets = np.searchsorted(entries, np.arange(groups.count + 1) << width)
         return [nested.make_lists(ArrayType(BIGINT), offsets, Vector(BIGINT, entries & (1 << width) - 1))]
 
