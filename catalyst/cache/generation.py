@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -164,8 +163,6 @@ class SplitRun(NamedTuple):
 
     keys: tuple[Hashable, ...]
     batches: Sequence[CachedBatch]
-    rows: int
-    """How many rows their batches were joined up to, or zero."""
 
 
 def from_splits(
@@ -183,30 +180,32 @@ def from_splits(
     known = {run.keys[0]: run for run in previous.runs} if previous else {}
     planned = list(_planned_runs(splits, known, rows))
     sample_rows = max(_SAMPLE_ROWS // max(len(planned), 1), _LEAST_SAMPLE_ROWS)
+    most_bytes = sizing.most_decoded_bytes(builder.threads, store.limit)
 
-    def pieces(members: Sequence[Split], columns: Sequence[int], rows: int) -> Iterator[Batch]:
+    def pieces(members: Sequence[Split], columns: Sequence[int]) -> Iterator[Batch]:
         read = (batch for split in members for batch in split.read(columns))
-        # A run may be a little longer than was aimed at.
-        return sizing.joined(
-            (piece for batch in read for piece in batch.split(options.batch_rows)), rows * 5 // 4
-        )
+        return (piece for batch in read for piece in batch.split(options.batch_rows))
 
     def cache(members: Sequence[Split]) -> SplitRun:
         batches = []
-        for batch in pieces(members, positions, rows):
+        # A run may be a little longer than was aimed at.
+        for batch in sizing.joined(pieces(members, positions), rows * 5 // 4, most_bytes):
             builder.control.check()
             batch = batch.rekeyed(positions, range(len(positions)))
             columns = [CachedColumn(batch[place], store, options) for place in batch.columns]
             batches.append(CachedBatch(columns, batch.length, sample_of(batch, sample_rows)))
-        return SplitRun(tuple(split.key for split in members), batches, rows)
+        return SplitRun(tuple(split.key for split in members), batches)
 
-    def reread(members: Sequence[Split], rows: int, number: int, place: int) -> Vector:
-        return next(islice(pieces(members, [positions[place]], rows), number, None))[positions[place]]
+    def reread(members: Sequence[Split], run: SplitRun, number: int, place: int) -> Vector:
+        rest = pieces(members, [positions[place]])
+        for batch in run.batches[: number + 1]:
+            found = next(sizing.joined(rest, batch.rows))
+        return found[positions[place]]
 
     built = iter(list(builder.parallel(cache, [members for members, run in planned if run is None])))
     runs = [run or next(built) for _, run in planned]
     rereads: list[Reread] = [
-        partial(reread, members, run.rows, number)
+        partial(reread, members, run, number)
         for (members, _), run in zip(planned, runs)
         for number in range(len(run.batches))
     ]
@@ -242,6 +241,7 @@ def from_plan(
     batches: list[CachedBatch] = []
     pending: list[Batch] = []
     rows = size = 0
+    most_bytes = sizing.most_decoded_bytes(builder.threads, store.limit)
 
     def flush() -> None:
         nonlocal rows, size
@@ -252,18 +252,20 @@ def from_plan(
         batches.append(CachedBatch(list(columns), batch.length, sample))
         rows, size = rows + batch.length, size + sum(column.raw_size for column in batches[-1].columns) // 4
 
-    for batch in evenly_cut(builder.rows_of(plan), options.batch_rows):
+    for batch in evenly_cut(builder.rows_of(plan), options.batch_rows, most_bytes):
         pending.append(batch)
-        if sum(map(len, pending)) >= sizing.grown_rows(options, rows, size, builder.threads, store.limit):
+        most_rows = sizing.grown_rows(options, rows, size, builder.threads, store.limit)
+        if sum(map(len, pending)) >= most_rows or sum(part.nbytes for part in pending) >= most_bytes:
             flush()
     if pending:
         flush()
     return batches
 
 
-def evenly_cut(batches: Iterable[Batch], rows: int) -> Iterator[Batch]:
+def evenly_cut(batches: Iterable[Batch], rows: int, most_bytes: int) -> Iterator[Batch]:
+    """Batches of `rows`, or of fewer where those take `most_bytes` already."""
     pending: list[Batch] = []
-    length = 0
+    length = size = 0
     for batch in batches:
         pending.append(batch)
         length += batch.length
@@ -272,5 +274,9 @@ def evenly_cut(batches: Iterable[Batch], rows: int) -> Iterator[Batch]:
             length %= rows
             yield from pending[:-1] if length else pending
             pending = pending[-1:] if length else []
+            size = sum(part.nbytes for part in pending)
+        elif (size := size + batch.nbytes) >= most_bytes:
+            yield Batch.concat(pending)
+            pending, length, size = [], 0, 0
     if pending:
         yield Batch.concat(pending)

@@ -19,6 +19,8 @@ MOST_ROWS = 1 << 19
 _BATCHES_PER_THREAD = 3
 _BATCHES_IN_MEMORY = 64
 """For each thread, so many stored batches fit in the memory limit."""
+_DECODED_BATCHES_IN_MEMORY = 8
+"""And so many decoded ones, which is the tighter bound for rows that compress well."""
 
 
 def is_worth_joining(options: CacheOptions, splits: Sequence[Split]) -> bool:
@@ -34,6 +36,10 @@ def grown_rows(options: CacheOptions, rows: int, size: int, threads: int, memory
 def fitting_rows(rows: int, size: int, threads: int, memory_limit: int) -> int:
     in_memory = memory_limit * rows // (_BATCHES_IN_MEMORY * threads * max(size, 1))
     return min(-(-rows // (_BATCHES_PER_THREAD * threads)), in_memory, MOST_ROWS)
+
+
+def most_decoded_bytes(threads: int, memory_limit: int) -> int:
+    return memory_limit // (_DECODED_BATCHES_IN_MEMORY * threads)
 
 
 def _folder(split: Split) -> str:
@@ -55,14 +61,18 @@ def neighbours(
         yield from runs.values()
 
 
-def joined(batches: Iterable[Batch], rows: int) -> Iterator[Batch]:
-    """Neighbours together until they have `rows`. A column is put together only when it is read."""
+def joined(batches: Iterable[Batch], rows: int, most_bytes: int | None = None) -> Iterator[Batch]:
+    """Neighbours together until they have `rows` or `most_bytes`.
+
+    A column is put together only when it is read, but counting bytes decodes its parts.
+    """
     pending: list[Batch] = []
-    length = 0
+    length = size = 0
     for batch in batches:
         pending.append(batch)
-        if (length := length + batch.length) >= rows:
+        length += batch.length
+        if length >= rows or (most_bytes is not None and (size := size + batch.nbytes) >= most_bytes):
             yield Batch.lazily_joined(pending)
-            pending, length = [], 0
+            pending, length, size = [], 0, 0
     if pending:
         yield Batch.lazily_joined(pending)

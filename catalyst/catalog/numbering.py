@@ -58,7 +58,7 @@ class NumberedRows(Source, Snapshot):
 
 class _NumberedSplit(Split):
     def __init__(self, split: Split, column: int, first: int) -> None:
-        self.key, self.rows, self.size, self.path = (split.key, first), split.rows, split.size, split.path
+        self.stand_for(split, (split.key, first))
         self._split, self._column, self._first = split, column, first
 
     def statistics(self, column: int) -> ColumnStatistics:

@@ -39,12 +39,7 @@ class _Padded(Split):
     is_portable = True
 
     def __init__(self, split: Split, chars: Mapping[int, DataType]) -> None:
-        self.key, self.rows, self.size, self.path = (
-            (split.key, *chars.items()),
-            split.rows,
-            split.size,
-            split.path,
-        )
+        self.stand_for(split, (split.key, *chars.items()))
         self._split, self._chars = split, chars
 
     def statistics(self, column: int) -> ColumnStatistics:
@@ -87,7 +82,7 @@ class FolderSplit(Split):
     is_portable = True
 
     def __init__(self, split: Split, number: int, follower: Follower) -> None:
-        self.key, self.rows, self.size, self.path = split.key, split.rows, split.size, split.path
+        self.stand_for(split, split.key)
         self.statistics = split.statistics  # type: ignore[method-assign]
         self._split, self._number, self._follower = split, number, follower
 

@@ -156,7 +156,8 @@ class FileScanExec(PruningScan):
         """A large file's row groups are read a few at a time, for the same reason as they are cached so."""
         assert pieces.splits is not None
         splits = [pieces.splits[number] for number in kept]
-        total, size = sum(split.rows or 0 for split in splits), sum(split.size for split in splits)
+        total = sum(split.rows or 0 for split in splits)
+        size = sum(max(split.size, split.uncompressed_size) for split in splits)
         rows = sizing.fitting_rows(total, size, run.threads, run.memory.budget.limit)
         if rows < 2 * BATCH_ROWS or self.limit is not None:
             return super()._morsels(run, pieces, kept)

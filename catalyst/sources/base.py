@@ -21,10 +21,17 @@ class Split:
     """The exact number of rows, where the metadata has it."""
     size: int
     """Bytes in storage."""
+    uncompressed_size = 0
+    """Where the metadata has it."""
     path = ""
     """Of the file that it is part of, if any."""
     is_portable = False
     """Whether it can be pickled, for a worker that shares the storage to read."""
+
+    def stand_for(self, split: Split, key: Hashable) -> None:
+        """For a split that hands on the rows of another."""
+        self.key, self.rows, self.path = key, split.rows, split.path
+        self.size, self.uncompressed_size = split.size, split.uncompressed_size
 
     def statistics(self, column: int) -> ColumnStatistics:
         """What the metadata or the partition folder says of the column at this position in the schema."""

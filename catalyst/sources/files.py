@@ -52,7 +52,7 @@ class _FileSplit(Split):
 
     def __init__(self, shape: _Shape, file: DataFile, number: int, piece: Piece) -> None:
         self.key = (shape.text, file, number)
-        self.rows, self.size = piece.rows, piece.size
+        self.rows, self.size, self.uncompressed_size = piece.rows, piece.size, piece.uncompressed_size
         self.file, self.path = file, file.path
         self._shape, self._number, self._piece = shape, number, piece
         self._partition = dict(zip(shape.partition_positions, file.partition))

@@ -32,6 +32,7 @@ class Piece:
 
     rows: int | None = None
     size: int
+    uncompressed_size = 0
 
     def statistics(self, column: int) -> ColumnStatistics:
         return ColumnStatistics()

@@ -100,6 +100,10 @@ class CachedPiece(NamedTuple):
         return Stream.of(numbers).map(lambda number: partition.batch(number, columns))
 
 
+def _most_batch_bytes(run: Run) -> int:
+    return sizing.most_decoded_bytes(run.threads, run.memory.budget.limit)
+
+
 def _cache_splits(
     splits: Sequence[Split],
     positions: Sequence[int],
@@ -111,13 +115,14 @@ def _cache_splits(
     batches = (batch.rekeyed(positions, places) for split in splits for batch in split.read(positions))
     with task_run(settings) as run:
         pieces = (piece for batch in batches for piece in batch.split(options.batch_rows))
-        joined = sizing.joined(pieces, sizing.MOST_ROWS * options.may_grow)
+        joined = sizing.joined(pieces, sizing.MOST_ROWS * options.may_grow, _most_batch_bytes(run))
         return CachedPartition(joined, options, sample_rows, run)
 
 
 def _cache_stage(task: tasks.StageTask, ids: Sequence[int], options: CacheOptions) -> CachedPartition:
     with task.opened() as (run, rows):
-        batches = evenly_cut((batch.rekeyed(ids, range(len(ids))) for batch in rows), options.batch_rows)
+        rekeyed = (batch.rekeyed(ids, range(len(ids))) for batch in rows)
+        batches = evenly_cut(rekeyed, options.batch_rows, _most_batch_bytes(run))
         return CachedPartition(batches, options, 4 * _LEAST_SAMPLE_ROWS, run)
 
 

@@ -197,7 +197,7 @@ class _Part(Split):
 
     def __init__(self, key: Hashable, opened: _OpenedFile, piece: Piece, deleted: Array) -> None:
         self.key, self.rows, self.size = key, (piece.rows or 0) - len(deleted), piece.size
-        self.path = opened.identity.data.path
+        self.path, self.uncompressed_size = opened.identity.data.path, piece.uncompressed_size
         self._opened, self._piece, self._deleted = opened, piece, deleted
 
     def __reduce__(self) -> tuple[Any, ...]:

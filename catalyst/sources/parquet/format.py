@@ -28,6 +28,8 @@ from columnar.cache.statistics import ColumnStatistics
 
 _LEAST_ROWS = 8192
 """Row groups are read together until they have this many rows."""
+_MOST_COLUMN_BYTES = 32 << 20
+"""A batch has fewer rows where one of its columns would be larger than this."""
 _STREAM_BUFFER = 1 << 20
 _CODECS = {"none": "", "uncompressed": "", "snappy": ".snappy", "gzip": ".gz", "zstd": ".zstd"} | {
     "lz4": ".lz4raw",
@@ -161,11 +163,17 @@ class _RowGroups(Piece):
         self._groups: list[int] = []
         self._statistics: dict[int, ColumnStatistics] = {}
         self.rows = self.size = 0
+        self._batch_rows = BATCH_ROWS
 
     def add(self, group: int, stored: pq.RowGroupMetaData) -> None:
         self._groups.append(group)
         self.rows += stored.num_rows
         self.size += self._opened.file.size * stored.num_rows // self._opened.footer.metadata.num_rows
+        self.uncompressed_size += stored.total_byte_size
+        if stored.total_byte_size * BATCH_ROWS > _MOST_COLUMN_BYTES * stored.num_rows:
+            widest = max(stored.column(leaf).total_uncompressed_size for leaf in range(stored.num_columns))
+            fitting = _MOST_COLUMN_BYTES * stored.num_rows // max(widest, 1)
+            self._batch_rows = min(self._batch_rows, max(fitting, 1))
 
     def statistics(self, column: int) -> ColumnStatistics:
         if column not in self._statistics:
@@ -195,6 +203,7 @@ class _RowGroups(Piece):
             present = sorted({place for place in places.values() if place is not None})
             # A few rows are left to Arrow, which needs no kernel to be loaded.
             is_ours = self.rows >= _LEAST_ROWS and len(self._groups) == 1 and is_ready()
+            is_ours &= self._batch_rows >= min(self.rows, BATCH_ROWS)  # our decoder cuts nowhere else
             chunks = {place: chunk for place in present if is_ours and (chunk := self._chunk(stream, place))}
             decoders = {place: chunk.vectors() for place, chunk in chunks.items()}
             others = [place for place in present if place not in chunks]
@@ -222,21 +231,22 @@ class _RowGroups(Piece):
         return Chunk.read(stream, stored, *plain, self.rows)
 
     def _arrays(self, stream: pa.NativeFile, places: list[int]) -> Iterator[tuple[int, list[pa.Array]]]:
-        lengths = [min(BATCH_ROWS, self.rows - start) for start in range(0, self.rows, BATCH_ROWS)]
+        most = self._batch_rows
+        lengths = [min(most, self.rows - start) for start in range(0, self.rows, most)]
         if not places:
             yield from ((length, []) for length in lengths)
             return
         footer = self._opened.footer
         leaves = [leaf for place in places for leaf in footer.leaves[place]]
         coded = [footer.leaves[p][0] for p in places if footer.is_mostly_codes(self._groups[0], p)]
-        if self.rows <= BATCH_ROWS:
+        if self.rows <= most:
             reader = open_reader(stream, metadata=footer.metadata, read_dictionary=coded)
             yield self.rows, reader.read_row_groups(self._groups, leaves, use_threads=False).columns
         else:  # page by page, so that a huge row group is never in memory whole
             reader = open_reader(
                 stream, metadata=footer.metadata, read_dictionary=coded, buffer_size=_STREAM_BUFFER
             )
-            batches = reader.iter_batches(BATCH_ROWS, self._groups, leaves, use_threads=False)
+            batches = reader.iter_batches(most, self._groups, leaves, use_threads=False)
             for length in lengths:  # Arrow cuts a batch short where a dictionary changes
                 parts: list[pa.RecordBatch] = []
                 while sum(map(len, parts)) < length and (part := next(batches, None)) is not None:

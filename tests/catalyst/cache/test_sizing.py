@@ -7,6 +7,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from catalyst import SQLContext
+
 ROWS, GROUP = 900_000, 50_000
 QUERIES = [
     "SELECT count(*), sum(id), count(text), sum(length(text)), count(DISTINCT kind) FROM {}",
@@ -79,3 +81,39 @@ def test_any_rows_of_strings_in_parts_are_those_of_the_whole(session, sql, folde
         rows = np.array(sorted(chance.choices(range(len(whole)), k=count)))
         assert column.take(rows).to_list() == whole.take(rows).to_list()
     assert column.take(np.array([5, 4])) is None
+
+
+def write_wide(path, rows, group):
+    """Two kilobytes a row, and a few bytes once compressed."""
+    ids = pa.array(np.arange(rows))
+    text = pa.compute.binary_join_element_wise(ids.cast(pa.string()), "x" * 2000, "")
+    pq.write_table(pa.table({"id": ids, "text": text}), path, row_group_size=group, compression="zstd")
+
+
+def test_a_row_group_of_wide_rows_is_read_in_several_batches(session, tmp_path):
+    write_wide(tmp_path / "a.parquet", 40_000, 40_000)
+    read = list(session.execute(f"SELECT * FROM parquet.`{tmp_path}`").batches())
+    assert max(batch.nbytes for batch in read) < 40 << 20
+    assert [row[0] for batch in read for row in batch.rows()] == list(range(40_000))
+
+
+@pytest.mark.parametrize("query", ["SELECT * FROM files", "SELECT id, concat(text, '') AS text FROM files"])
+def test_wide_rows_that_compress_well_are_cached_in_batches_that_fit_the_limit(tmp_path, query):
+    write_wide(tmp_path / "a.parquet", 40_000, 8192)
+    with SQLContext(conf={"firesteel.threads": "1"}, memory_limit="160MB") as context:
+        context.sql(f"CREATE TEMPORARY VIEW files USING parquet OPTIONS (path '{tmp_path}')")
+        context.sql(f"CACHE TABLE t OPTIONS ('storageLevel' 'MEMORY_ONLY') AS {query}")
+        assert max(batch.rows for batch in batches(context)) <= 2 * 8192
+        for _ in range(2):
+            matching = context.sql("SELECT count(*) FROM t WHERE text LIKE concat(id, 'x%')").collect()
+            assert matching == [(40_000,)]
+            context.state.shared.budget.evict(1 << 40)
+
+
+def test_batches_that_were_cut_by_their_bytes_are_read_again_alike(session, sql, folder, monkeypatch):
+    monkeypatch.setattr("catalyst.cache.sizing.most_decoded_bytes", lambda threads, limit: 2 << 20)
+    expected = answers(sql)
+    sql("CACHE TABLE t OPTIONS ('storageLevel' 'MEMORY_ONLY')")
+    assert GROUP < max(batch.rows for batch in batches(session)) < 300_000
+    session.state.shared.budget.evict(1 << 40)
+    assert answers(sql) == expected
