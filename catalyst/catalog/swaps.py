@@ -102,7 +102,7 @@ class Swaps:
     def __init__(self, store: Store) -> None:
         self.store = store
         self._locations: dict[str, Location] = {}
-        self.cleanups: dict[str, weakref.finalize] = {}
+        self._cleanups: dict[str, tuple[weakref.finalize, list[str]]] = {}
         self._half_done: dict[str, Plan] = {}
         for id, entry in store.swaps():
             self.roll_back(id, Plan(**entry))
@@ -133,15 +133,22 @@ class Swaps:
     def location(self, path: str) -> Location:
         return self._locations.get(path) or self._locations.setdefault(path, Location())
 
+    def clean_up_after(self, id: str, swap: Swap, hidden: list[str]) -> weakref.finalize:
+        """Remove the hidden folders once nothing holds `swap`, or when the result is called."""
+        cleanup = weakref.finalize(swap, Plan(hidden).clean_up)
+        self._cleanups[id] = cleanup, hidden
+        return cleanup
+
     def forget_finished(self, transaction: Transaction) -> None:
         """Cleaning up is the garbage collector's doing, which must not start a transaction itself."""
-        for id, cleanup in list(self.cleanups.items()):
-            if not cleanup.alive:
+        for id, (cleanup, hidden) in list(self._cleanups.items()):
+            # A finalizer is dead from the moment that it starts, and another thread may still be in it.
+            if not cleanup.alive and not any(os.path.lexists(_on_disk(folder)) for folder in hidden):
                 transaction.journal(id, None)
-                del self.cleanups[id]
+                del self._cleanups[id]
 
     def close(self) -> None:
-        for cleanup in list(self.cleanups.values()):
+        for cleanup, _ in list(self._cleanups.values()):
             cleanup()
 
 
@@ -242,7 +249,7 @@ class Swap:
             for path in self._locations:
                 self._swaps.check_whole(path)
         Plan(folders=sorted(set(self._emptied))).clean_up()
-        cleanup = self._swaps.cleanups[self._id] = weakref.finalize(self, Plan(plan.hidden).clean_up)
+        cleanup = self._swaps.clean_up_after(self._id, self, plan.hidden)
         if not self._retired:
             cleanup()
             return

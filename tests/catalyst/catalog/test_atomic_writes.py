@@ -190,3 +190,15 @@ def test_half_a_write_that_cannot_be_undone_is_never_read(db, tmp_path, monkeypa
     assert db.refusal("INSERT OVERWRITE t VALUES (2)") == db.refusal("TABLE t") == "TASK_WRITE_FAILED"
     disk.on_step = None
     assert db("TABLE t") == [(1,)]
+
+
+def test_a_clean_up_that_was_cut_short_is_finished_at_the_next_start(tmp_path, monkeypatch):
+    with Session.start(tmp_path / "warehouse") as db:
+        db(*(f"CREATE TABLE {name} LOCATION '{tmp_path / name}' AS SELECT 1 AS n" for name in "ab"))
+        monkeypatch.setattr("catalyst.catalog.swaps.shutil.rmtree", lambda path, ignore_errors: None)
+        db("INSERT INTO a VALUES (2)", "INSERT INTO b VALUES (2)")
+    monkeypatch.undo()
+    assert list(tmp_path.glob("a/_firesteel*"))
+    with Session.start(tmp_path / "warehouse") as db:
+        assert not list(tmp_path.rglob("_firesteel*"))
+        assert db.value("SELECT sum(n) FROM a") == 3
