@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import pyarrow as pa
@@ -163,17 +163,16 @@ class _RowGroups(Piece):
         self._groups: list[int] = []
         self._statistics: dict[int, ColumnStatistics] = {}
         self.rows = self.size = 0
-        self._batch_rows = BATCH_ROWS
 
     def add(self, group: int, stored: pq.RowGroupMetaData) -> None:
         self._groups.append(group)
         self.rows += stored.num_rows
         self.size += self._opened.file.size * stored.num_rows // self._opened.footer.metadata.num_rows
         self.uncompressed_size += stored.total_byte_size
-        if stored.total_byte_size * BATCH_ROWS > _MOST_COLUMN_BYTES * stored.num_rows:
-            widest = max(stored.column(leaf).total_uncompressed_size for leaf in range(stored.num_columns))
-            fitting = _MOST_COLUMN_BYTES * stored.num_rows // max(widest, 1)
-            self._batch_rows = min(self._batch_rows, max(fitting, 1))
+
+    @cached_property
+    def _batch_rows(self) -> int:
+        return min(_fitting_rows(self._opened.footer.metadata.row_group(group)) for group in self._groups)
 
     def statistics(self, column: int) -> ColumnStatistics:
         if column not in self._statistics:
@@ -254,6 +253,14 @@ class _RowGroups(Piece):
                 if sum(map(len, parts)) != length:
                     raise ValueError("a row group does not have as many rows as the footer says")
                 yield length, pa.Table.from_batches(parts).columns
+
+
+def _fitting_rows(stored: pq.RowGroupMetaData) -> int:
+    """How many of a row group's rows go into a batch."""
+    if stored.total_byte_size * BATCH_ROWS <= _MOST_COLUMN_BYTES * stored.num_rows:
+        return BATCH_ROWS
+    widest = max(stored.column(leaf).total_uncompressed_size for leaf in range(stored.num_columns))
+    return min(max(_MOST_COLUMN_BYTES * stored.num_rows // max(widest, 1), 1), BATCH_ROWS)
 
 
 def _combined(parts: Sequence[ColumnStatistics]) -> ColumnStatistics:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from catalyst import SQLContext
+from tests.catalyst.sessions import Session
 
 ROWS, GROUP = 900_000, 50_000
 QUERIES = [
@@ -100,14 +100,14 @@ def test_a_row_group_of_wide_rows_is_read_in_several_batches(session, tmp_path):
 @pytest.mark.parametrize("query", ["SELECT * FROM files", "SELECT id, concat(text, '') AS text FROM files"])
 def test_wide_rows_that_compress_well_are_cached_in_batches_that_fit_the_limit(tmp_path, query):
     write_wide(tmp_path / "a.parquet", 40_000, 8192)
-    with SQLContext(conf={"firesteel.threads": "1"}, memory_limit="160MB") as context:
-        context.sql(f"CREATE TEMPORARY VIEW files USING parquet OPTIONS (path '{tmp_path}')")
-        context.sql(f"CACHE TABLE t OPTIONS ('storageLevel' 'MEMORY_ONLY') AS {query}")
-        assert max(batch.rows for batch in batches(context)) <= 2 * 8192
+    with Session.start(memory_limit="160MB") as db:
+        db("SET firesteel.threads = 1")
+        db(f"CREATE TEMPORARY VIEW files USING parquet OPTIONS (path '{tmp_path}')")
+        db(f"CACHE TABLE t OPTIONS ('storageLevel' 'MEMORY_ONLY') AS {query}")
+        assert max(batch.rows for batch in batches(db.context)) <= 2 * 8192
         for _ in range(2):
-            matching = context.sql("SELECT count(*) FROM t WHERE text LIKE concat(id, 'x%')").collect()
-            assert matching == [(40_000,)]
-            context.state.shared.budget.evict(1 << 40)
+            assert db("SELECT count(*) FROM t WHERE text LIKE concat(id, 'x%')") == [(40_000,)]
+            db.context.state.shared.budget.evict(1 << 40)
 
 
 def test_batches_that_were_cut_by_their_bytes_are_read_again_alike(session, sql, folder, monkeypatch):
